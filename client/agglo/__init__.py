@@ -1,0 +1,60 @@
+"""Exact agglomerative hierarchical clustering, in this process or on a server."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from agglo_kernels.errors import CapacityError, DeviceError, InputError
+
+if TYPE_CHECKING:
+    from agglo.calls import Merge, cluster, distances, labels, stream
+    from agglo.estimator import AgglomerativeClustering
+    from agglo.remote.client import Client
+    from agglo.remote.errors import ServerError
+    from agglo.remote.job import Job
+    from agglo.scipy_linkage import linkage
+    from agglo.tables import Table, read_table
+    from agglo.tree import Tree, load
+
+__all__ = [
+    "AgglomerativeClustering",
+    "CapacityError",
+    "Client",
+    "DeviceError",
+    "InputError",
+    "Job",
+    "Merge",
+    "ServerError",
+    "Table",
+    "Tree",
+    "cluster",
+    "distances",
+    "labels",
+    "linkage",
+    "load",
+    "read_table",
+    "stream",
+]
+
+# Loaded on first use, so that a call pays only for the libraries that it needs.
+_HOMES = {
+    "calls": ("Merge", "cluster", "distances", "labels", "stream"),
+    "estimator": ("AgglomerativeClustering",),
+    "remote.client": ("Client",),
+    "remote.errors": ("ServerError",),
+    "remote.job": ("Job",),
+    "scipy_linkage": ("linkage",),
+    "tables": ("Table", "read_table"),
+    "tree": ("Tree", "load"),
+}
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _HOMES.items():
+        if name in names:
+            value = globals()[name] = getattr(import_module(f"agglo.{module}"), name)
+            return value
+    raise AttributeError(f"module 'agglo' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

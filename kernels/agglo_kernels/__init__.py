@@ -1,0 +1,4 @@
+"""The mathematics of agglo: checks on input, merge loops and cuts.
+
+Start at `engine.cluster`. Importing this package loads neither Numba nor CuPy.
+"""

@@ -1,0 +1,64 @@
+"""The options of a job, their defaults and their checks."""
+
+import math
+import re
+from dataclasses import dataclass
+from numbers import Real
+
+from agglo_kernels.errors import InputError
+
+METHODS = ("single", "complete", "average", "weighted", "ward", "centroid", "median")
+GEOMETRIC_METHODS = ("ward", "centroid", "median")
+ANGULAR_METRICS = ("cosine", "correlation", "spearman")
+METRICS = (
+    *("euclidean", "sqeuclidean", "cityblock", "manhattan", "chebyshev", "minkowski"),
+    *ANGULAR_METRICS,
+    *("hamming", "jaccard", "precomputed"),
+)
+SCALES = ("standard", "minmax", "unit")
+
+
+@dataclass(frozen=True)
+class Options:
+    """What the caller asked for; None means the default."""
+
+    method: str | None = None
+    metric: str | None = None
+    p: float | None = None
+    scale: str | None = None
+    device: str = "auto"
+
+    def resolved(self) -> "Options":
+        """These options checked, with the method and metric filled in."""
+        _check_choice("method", self.method, METHODS)
+        _check_choice("metric", self.metric, METRICS)
+        _check_choice("scale", self.scale, SCALES)
+        if not re.fullmatch(r"auto|cpu|cuda(:[0-9]{1,3})?", str(self.device)):
+            raise InputError(f"unknown device {self.device!r:.80}: use auto, cpu, cuda or cuda:N")
+        metric = "cityblock" if self.metric == "manhattan" else self.metric or "euclidean"
+        method = self.method or ("ward" if metric == "euclidean" else "average")
+        if method in GEOMETRIC_METHODS and metric not in ("euclidean", "precomputed"):
+            raise InputError(
+                f"{method} linkage needs the euclidean or precomputed metric, not {metric}; "
+                "single, complete, average and weighted take any metric"
+            )
+        if metric == "precomputed" and self.scale is not None:
+            raise InputError("scale applies to observations, not to precomputed distances")
+        return Options(method, metric, _power(metric, self.p), self.scale, self.device)
+
+
+def _check_choice(name: str, value: object, choices: tuple[str, ...]) -> None:
+    if value is not None and not (isinstance(value, str) and value in choices):
+        raise InputError(f"unknown {name} {value!r:.80}: use one of {', '.join(choices)}")
+
+
+def _power(metric: str, p: object) -> float | None:
+    if metric != "minkowski":
+        if p is not None:
+            raise InputError(f"p applies to the minkowski metric only, not to {metric}")
+        return None
+    if p is None:
+        return 2.0
+    if not isinstance(p, Real) or math.isnan(p) or float(p) < 1:
+        raise InputError(f"p must be a number of at least 1, not {p!r:.80}")
+    return float(p)
