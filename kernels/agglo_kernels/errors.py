@@ -1,8 +1,32 @@
 """The errors that a caller can act on."""
 
+import re
+
+_ROW = re.compile(r"^row (\d+)")
+_COLUMN = re.compile(r"^(row \d+, )?column (\d+)")
+
 
 class InputError(ValueError):
-    """The data or an option cannot be clustered; the message names the cause."""
+    """The data or an option cannot be clustered; the message names the cause.
+
+    A message about one place in the array starts "row R", "column C" or "row R, column C",
+    counting from 0. The place is read from the text, so it survives pickling and the wire.
+    """
+
+    @property
+    def row(self) -> int | None:
+        return int(found[1]) if (found := _ROW.match(str(self))) else None
+
+    @property
+    def column(self) -> int | None:
+        return int(found[2]) if (found := _COLUMN.match(str(self))) else None
+
+    def named(self, row_name: str | None, column_name: str | None) -> str:
+        """The message with names in place of the numbers."""
+        text = str(self)
+        if column_name is not None:
+            text = _COLUMN.sub(lambda found: f"{found[1] or ''}column {column_name!r}", text)
+        return text if row_name is None else _ROW.sub(lambda _: f"row {row_name!r}", text)
 
 
 class CapacityError(MemoryError):
