@@ -1,0 +1,107 @@
+"""The saved form of a tree: a NumPy archive of plain arrays and a JSON header, with no pickle.
+
+docs/trees.md states the format. Every version ever written must stay readable.
+"""
+
+import json
+import zlib
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+from zipfile import BadZipFile, ZipFile
+
+import numpy as np
+
+from agglo.files import FilePath, atomic_write
+from agglo.tree import Tree
+from agglo_kernels.analysis.nodes import check_linkage
+from agglo_kernels.arrays import Floats
+from agglo_kernels.errors import InputError
+from agglo_kernels.options import SCALES, Options
+from agglo_kernels.scaling import Scaling
+
+FORMAT = "agglo-tree"
+VERSION = 1
+
+
+def write_tree(tree: Tree, path: FilePath) -> None:
+    header = {
+        "format": FORMAT,
+        "version": VERSION,
+        "options": asdict(tree.options),
+        "scaling": tree.scaling and tree.scaling.kind,
+        "names": None if tree.names is None else list(map(str, tree.names)),
+        "columns": None if tree.columns is None else list(map(str, tree.columns)),
+    }
+    arrays = {"linkage": tree.linkage}
+    if tree.weights is not None:
+        arrays["weights"] = tree.weights
+    if tree.scaling is not None:
+        arrays |= {"centre": tree.scaling.centre, "spread": tree.scaling.spread}
+    with atomic_write(path) as file, ZipFile(file, "w") as archive:
+        with archive.open("header.json", "w", force_zip64=True) as member:
+            member.write(json.dumps(header).encode())
+        for name, array in arrays.items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                np.lib.format.write_array(member, np.asarray(array, "<f8"), allow_pickle=False)
+
+
+def read_tree(path: FilePath) -> Tree:
+    try:
+        with ZipFile(path) as archive:
+            # Members are stored, not compressed, so none can outgrow the file.
+            if sum(member.file_size for member in archive.infolist()) > Path(path).stat().st_size:
+                raise BadZipFile
+            return _tree_in(archive)
+    except InputError as error:
+        problem = str(error)
+    except OSError as error:
+        problem = error.strerror or str(error)
+    except (BadZipFile, zlib.error, EOFError, LookupError, RuntimeError, TypeError, ValueError):
+        problem = "it is not a saved agglo tree, or it is damaged"
+    raise InputError(f"cannot load {path}: {problem}")
+
+
+def _tree_in(archive: ZipFile) -> Tree:
+    header = json.loads(archive.read("header.json"))
+    if header["format"] != FORMAT:
+        raise ValueError
+    if header["version"] != VERSION:
+        raise InputError(
+            f"it has format version {header['version']!r:.20}, and this release of agglo reads "
+            f"version {VERSION}: upgrade agglo"
+        )
+    options = Options(**header["options"])
+    options.resolved()
+    scaling = None
+    if header["scaling"] is not None:
+        scaling = Scaling(header["scaling"], _array(archive, "centre"), _array(archive, "spread"))
+        if scaling.kind not in SCALES or scaling.centre.shape != scaling.spread.shape:
+            raise ValueError
+    tree = Tree(
+        _array(archive, "linkage"),
+        names=_texts(header["names"]),
+        columns=_texts(header["columns"]),
+        options=options,
+        scaling=scaling,
+        weights=_array(archive, "weights") if "weights.npy" in archive.namelist() else None,
+    )
+    check_linkage(tree.linkage)
+    return tree
+
+
+def _array(archive: ZipFile, name: str) -> Floats:
+    """Reads the bytes that are there, not as many as a damaged array header may claim."""
+    with archive.open(f"{name}.npy") as member:
+        np.lib.format.read_magic(member)
+        shape, fortran_order, dtype = np.lib.format.read_array_header_1_0(member)
+        if dtype != "<f8":
+            raise ValueError
+        values = np.frombuffer(member.read(), dtype)
+    return values.reshape(shape, order="F" if fortran_order else "C").astype(np.float64)
+
+
+def _texts(value: Any) -> list[str] | None:
+    if value is not None and not (isinstance(value, list) and set(map(type, value)) <= {str}):
+        raise ValueError
+    return value

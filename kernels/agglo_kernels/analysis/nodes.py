@@ -1,0 +1,66 @@
+"""The shape of a tree. Of n rows, node i < n is row i and node n + s is the merge of step s."""
+
+import numpy as np
+
+from agglo_kernels.arrays import Floats, Ints
+from agglo_kernels.errors import InputError
+
+
+def children(linkage: Floats) -> tuple[Ints, Ints]:
+    """The left and the right node of each merge."""
+    return linkage[:, 0].astype(np.int64), linkage[:, 1].astype(np.int64)
+
+
+def node_sizes(linkage: Floats) -> Ints:
+    """The number of rows under each node."""
+    return np.concatenate((np.ones(len(linkage) + 1, np.int64), linkage[:, 3].astype(np.int64)))
+
+
+def node_heights(linkage: Floats) -> Floats:
+    return np.concatenate((np.zeros(len(linkage) + 1), linkage[:, 2]))
+
+
+def parents(linkage: Floats) -> Ints:
+    """The parent of each node; the root is its own."""
+    rows = len(linkage) + 1
+    parent = np.full(2 * rows - 1, 2 * rows - 2, np.int64)
+    for child in children(linkage):
+        parent[child] = np.arange(rows, 2 * rows - 1)
+    return parent
+
+
+def node_starts(linkage: Floats) -> Ints:
+    """The place of each node's first leaf, counting from the left of the dendrogram."""
+    left, right = children(linkage)
+    ancestor = parents(linkage)
+    start = np.zeros(len(ancestor), np.int64)
+    start[right] = node_sizes(linkage)[left]
+    # Sum along the path to the root, doubling the distance covered in each pass.
+    while ancestor.min() < len(ancestor) - 1:
+        start += start[ancestor]
+        ancestor = ancestor[ancestor]
+    return start
+
+
+def leaf_order(linkage: Floats) -> Ints:
+    """The rows from left to right."""
+    rows = len(linkage) + 1
+    order = np.empty(rows, np.int64)
+    order[node_starts(linkage)[:rows]] = np.arange(rows)
+    return order
+
+
+def check_linkage(linkage: Floats) -> None:
+    """Raise InputError unless an (n - 1, 4) array describes one tree."""
+    rows = len(linkage) + 1
+    pairs = linkage[:, :2]
+    if not np.isfinite(linkage).all() or (linkage < 0).any():
+        raise InputError("the linkage holds a number that is negative or not finite")
+    if (pairs % 1).any() or (pairs >= np.arange(rows, 2 * rows - 1)[:, None]).any():
+        raise InputError("the linkage merges a cluster that does not exist yet")
+    left, right = children(linkage)
+    if (np.bincount(np.concatenate((left, right))) > 1).any():
+        raise InputError("the linkage merges a cluster twice")
+    sizes = node_sizes(linkage)
+    if (sizes[left] + sizes[right] != linkage[:, 3]).any():
+        raise InputError("the linkage's cluster sizes do not add up")
