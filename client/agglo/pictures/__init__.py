@@ -1,0 +1,1 @@
+"""Pictures of a tree: dendrogram, scatter plot, heat map and an interactive page."""
