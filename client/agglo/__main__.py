@@ -1,0 +1,5 @@
+import sys
+
+from agglo.cli.main import main
+
+sys.exit(main())

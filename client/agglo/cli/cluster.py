@@ -1,0 +1,76 @@
+"""`agglo cluster`: from a table to labels, a tree and pictures."""
+
+import argparse
+from contextlib import ExitStack
+from typing import TYPE_CHECKING, Any
+
+import agglo
+from agglo.cli import results
+from agglo.cli.clustering import add_clustering_arguments, clustering_options
+from agglo.cli.progress import Display, describe_merge
+from agglo.cli.reading import add_table_arguments, places_by_name, read
+
+if TYPE_CHECKING:
+    from agglo.calls import Merge
+    from agglo.tables import Table
+
+
+def add_parser(subparsers: Any) -> None:
+    parser = subparsers.add_parser(
+        "cluster",
+        help="cluster the rows of a table",
+        description="Cluster the rows of a table, and write each row's name and cluster as CSV.",
+        usage="%(prog)s FILE [-k K | --height H] [options]",
+    )
+    add_clustering_arguments(parser)
+    parser.add_argument("--follow", action="store_true", help="print merges as they come")
+    parser.add_argument(
+        "--optimal-order", action="store_true", help="order leaves so that neighbours are alike"
+    )
+    parser.add_argument("--scheduler", metavar="ADDRESS", help="work on this Dask cluster")
+    results.add_cut_arguments(parser)
+    results.add_output_arguments(parser, "output", *results.OUTPUTS)
+    add_table_arguments(parser)
+    parser.set_defaults(run=run)
+
+
+def run(args: argparse.Namespace) -> None:
+    options = clustering_options(args)
+    results.check_paths({"output": "-"} | results.requested(args), args.file)
+    with ExitStack() as stack:
+        calls: Any = agglo
+        if args.scheduler:
+            options["scheduler"] = args.scheduler
+        table = read(args)
+        results.scatter_axes(args, table)
+        stack.enter_context(places_by_name(table))
+        _cluster(args, calls, table, options | {"weights": table.weights})
+
+
+def _cluster(args: argparse.Namespace, calls: Any, table: "Table", options: dict[str, Any]) -> None:
+    cuts = results.given_cuts(args, table.rows)
+    outputs = results.requested(args)
+    needs_tree = outputs.keys() - {"output"} or args.follow or args.score or args.min_size > 1
+    if args.height and len(cuts) == 1 and not needs_tree:
+        with Display() as display:
+            labels = calls.labels(table, height=args.height[0], progress=display, **options)
+        results.write_cuts(args.output, cuts, [labels], table)
+        return
+
+    def follow(merge: "Merge") -> None:
+        display.say(describe_merge(merge, rows, table.names))
+
+    rows = table.rows
+    with Display() as display:
+        on_merge = follow if args.follow else None
+        tree = calls.cluster(table, progress=display, on_merge=on_merge, **options)
+    if args.optimal_order:
+        tree = tree.optimal_order(table)
+    results.write_tree(outputs, tree)
+    cuts = results.chosen_cuts(args, tree)
+    try:
+        results.write_cuts(args.output, cuts, [tree.cut(**cut) for cut in cuts], table)
+    except BrokenPipeError:  # `| head` has seen enough, but the files are still wanted
+        results.write_views(args, tree, cuts[0], table)
+        raise
+    results.write_views(args, tree, cuts[0], table)

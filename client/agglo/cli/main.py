@@ -1,0 +1,76 @@
+"""The entry point: choose a subcommand, and end every failure with one line and a status."""
+
+import argparse
+import os
+import signal
+import socket
+import sys
+import threading
+import time
+from collections.abc import Sequence
+from typing import NoReturn
+
+import agglo
+from agglo.cli import cluster, saved
+from agglo.cli.output import say
+
+FAILED, MISUSED, INTERRUPTED, PIPE_CLOSED = 1, 2, 130, 141
+_SECONDS_TO_CLEAN_UP = 0.6
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        say(f"agglo: error: {message} (see {self.prog} --help)")
+        sys.exit(MISUSED)
+
+
+class _Version(argparse.Action):
+    def __call__(self, *_: object, **__: object) -> None:
+        from importlib.metadata import version
+
+        print("agglo", version("agglo"))
+        sys.exit()
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run one command and return its exit status. Without `argv` it owns the process."""
+    parser = _Parser(prog="agglo", description="Exact agglomerative hierarchical clustering.")
+    parser.add_argument("--version", action=_Version, nargs=0, help="print the version")
+    subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for module in (cluster, saved):
+        module.add_parser(subparsers)
+    args = parser.parse_args(argv)
+    if argv is None:
+        _exit_soon_after_interrupt()
+    try:
+        status = args.run(args)
+        sys.stdout.flush()
+        return int(status or 0)
+    except KeyboardInterrupt:
+        say("agglo: interrupted")
+        return INTERRUPTED
+    except BrokenPipeError:
+        for stream in (sys.stdout, sys.stderr):  # or Python fails again, flushing them at exit
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+        return PIPE_CLOSED
+    except OSError as error:
+        message = f"{error.filename}: {error.strerror}" if error.filename else str(error)
+    except (agglo.InputError, agglo.DeviceError, MemoryError, ImportError) as error:
+        message = str(error) or "out of memory"
+    say("agglo: error: " + " ".join(message.split("\n")))
+    return FAILED
+
+
+def _exit_soon_after_interrupt() -> None:
+    """Python raises KeyboardInterrupt only between native calls, and a compiler's can be long."""
+    receiver, sender = socket.socketpair()
+    sender.setblocking(False)
+    signal.set_wakeup_fd(sender.detach())
+
+    def watch() -> None:
+        while receiver.recv(1)[0] != signal.SIGINT:
+            pass
+        time.sleep(_SECONDS_TO_CLEAN_UP)
+        os._exit(INTERRUPTED)
+
+    threading.Thread(target=watch, daemon=True).start()

@@ -1,0 +1,79 @@
+"""The options that say how to read a table, and what a run says about the reading."""
+
+import argparse
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from agglo.cli.output import say
+from agglo_kernels.errors import InputError
+
+if TYPE_CHECKING:
+    from agglo.tables import Table
+    from agglo.tree import Tree
+
+FORMATS = "CSV or other delimited text, gzip, xlsx, Parquet or .npy; - is standard input"
+_KEYWORDS = (
+    *("columns", "exclude", "id", "weights", "missing", "na", "transpose"),
+    *("header_rows", "skip_rows", "delimiter", "decimal", "encoding", "sheet"),
+)
+_METRICS_WITHOUT_SCALE = ("precomputed", "hamming", "jaccard")
+
+
+def add_table_arguments(parser: argparse.ArgumentParser, flag: str | None = None) -> None:
+    """Add `args.file`, as a positional argument or behind `flag`, and the ways to read it."""
+    group = parser.add_argument_group("reading the table")
+    add = group.add_argument
+    if flag is None:
+        parser.add_argument("file", metavar="FILE", help=FORMATS)
+    else:
+        add(flag, dest="file", metavar="FILE", help="the table that the tree was made from")
+    add("--columns", metavar="A,B", action="append", help="the features (default: all numbers)")
+    add("--exclude", metavar="A,B", action="append", help="columns to leave out")
+    add("--id", metavar="COLUMN", help="the column that names the rows")
+    add("--no-id", dest="id", action="store_const", const=False, help="number the rows instead")
+    add("--weights", metavar="COLUMN", help="a row counts as this many equal rows")
+    add(
+        "--missing",
+        metavar="HOW",
+        default="error",
+        help="error (the default), drop-rows, drop-columns or median",
+    )
+    add("--na", metavar="TEXT", action="append", help="another way to write a missing value")
+    add("--transpose", action="store_true", help="cluster the columns")
+    add("--header-rows", metavar="N", type=int, help="how many rows name the columns (0 for none)")
+    add("--skip-rows", metavar="N", type=int, help="how many lines stand above the table")
+    add("--delimiter", metavar="CHAR", help="one character, tab or space")
+    add("--decimal", metavar="MARK", help="the decimal mark: . or ,")
+    add("--encoding", metavar="NAME", help="such as utf-8, cp1251 or shift_jis")
+    add("--sheet", metavar="NAME", help="the sheet of a workbook (default: the first with data)")
+
+
+def read(args: argparse.Namespace) -> "Table":
+    """Read `args.file`, and say how it was read."""
+    from agglo.tables import read_table
+
+    metric, scale = getattr(args, "metric", None), getattr(args, "scale", None)
+    options = {name: getattr(args, name) for name in _KEYWORDS}
+    table = read_table(args.file, distances=metric == "precomputed", **options)
+    for line in table.report():
+        say(line)
+    if not scale and metric not in _METRICS_WITHOUT_SCALE and (found := table.dominant_column()):
+        say(
+            f"Note: {found[0]} carries {found[1]:.0%} of the variance, so it decides the "
+            "clusters; --scale standard gives each column an equal say."
+        )
+    return table
+
+
+@contextmanager
+def places_by_name(table: "Table | Tree") -> Iterator[None]:
+    """Restate errors about the array's rows and columns in the words of the file."""
+    try:
+        yield
+    except InputError as error:
+        row, column = error.row, error.column
+        row_name = None if row is None else table.names[row] if table.names else str(row + 1)
+        columns = table.columns or ()
+        column_name = columns[column] if column is not None and column < len(columns) else None
+        raise InputError(error.named(row_name, column_name)) from None

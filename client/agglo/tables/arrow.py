@@ -1,0 +1,205 @@
+"""What pyarrow reads: Parquet, and large delimited files of regular shape.
+
+Nothing here builds an Arrow array from Python values or calls `to_numpy`: both load pandas.
+"""
+
+import os
+import re
+from itertools import accumulate, islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+
+from agglo.tables.cells import PADDING, PLAIN, decimal_mark, mostly_numbers
+from agglo.tables.grid import Column, Grid, Hints
+from agglo.tables.layout import Layout
+from agglo.tables.roles import id_evidence
+from agglo.tables.selection import matches
+from agglo.tables.sources import Source
+from agglo.tables.text import open_text
+from agglo_kernels.arrays import Floats
+from agglo_kernels.errors import InputError
+from agglo_kernels.memory import require_memory
+from agglo_kernels.threads import in_parallel
+
+_ATTEMPTS = 4
+
+
+def read_in_bulk(
+    source: Source, delimiter: str, layout: Layout, hints: Hints, implied: str | None
+) -> Grid | None:
+    """What `grid_from_records` would give, or None where the file is too irregular for that."""
+    rows = [row.cells for row in layout.body if any(row.cells)]
+    if any(len(row) != layout.width for row in rows):
+        return None
+    samples = zip(layout.headings(), zip(*rows, strict=True), strict=True)
+    columns = [Column(name, place, list(cells)) for place, (name, cells) in enumerate(samples)]
+    numeric = [column for column in columns if mostly_numbers(column.text, hints.missing)]
+    try:
+        decimal = hints.decimal or decimal_mark(((c.name, c.text) for c in numeric), implied)
+    except InputError:  # later rows may settle it
+        return None
+    mark = decimal or implied or "."
+    names = [column.name for column in columns]
+    as_typed = set(matches(hints.id, names) if hints.id else [0] * hints.distances)
+    parsed = {
+        column.place
+        for column in numeric
+        if all(PLAIN[mark](cell) or cell.lower() in hints.missing for cell in column.text)
+        and not (column.place in as_typed or id_evidence(column, column.place == 0))
+    }
+    table = _parse(source, delimiter, layout, parsed, mark, hints.missing)
+    if table is None:
+        return None
+    block = _as_block(table.select(sorted(parsed)))
+    numbers = dict(zip(sorted(parsed), block.T, strict=True))
+    for column in columns:
+        column.numbers = numbers.get(column.place)
+        column.text = None if column.place in parsed else _strings(table.column(column.place))
+        if column.text and re.search('[\r\n]|^"', "\0".join(column.text).replace('\0"', "\n")):
+            return None  # only the slower reader can tell whether those quotes are sound
+    columns[0].names_rows = layout.row_names_first
+    lines = np.arange(layout.body[0].line, layout.body[0].line + table.num_rows)
+    del table
+    pa.default_memory_pool().release_unused()
+    has_header = layout.header is not None
+    grid = Grid(columns, lines, "line", decimal, implied, has_header, notes=list(layout.notes))
+    return grid if _drop_blank_rows(grid, block, source, delimiter) else None
+
+
+def _parse(
+    source: Source,
+    delimiter: str,
+    layout: Layout,
+    parsed: set[int],
+    mark: str,
+    missing: frozenset[str],
+) -> Any:
+    """A column found to hold more than plain numbers leaves `parsed`, and comes as text."""
+    names = [str(place) for place in range(layout.width)]
+    reading = pa.csv.ReadOptions(
+        column_names=names,
+        skip_rows=layout.body[0].line - 1,
+        block_size=min(max(1 << 20, layout.width << 13), 1 << 28),
+    )
+    parsing = pa.csv.ParseOptions(delimiter=delimiter, ignore_empty_lines=False)
+    nulls = {spelled for text in missing for spelled in (text, text.upper(), text.title())}
+    for _ in range(_ATTEMPTS):
+        types = {name: pa.float64() if int(name) in parsed else pa.string() for name in names}
+        converting = pa.csv.ConvertOptions(
+            column_types=types, null_values=[*nulls, "NaN"], decimal_point=mark
+        )
+        try:
+            return pa.csv.read_csv(_native(source), reading, parsing, converting)
+        except pa.ArrowInvalid as error:
+            found = re.match(r"In CSV column #(\d+)", str(error))
+            if not found or int(found[1]) not in parsed:
+                break
+            parsed.remove(int(found[1]))
+    return None
+
+
+def _drop_blank_rows(grid: Grid, block: Floats, source: Source, delimiter: str) -> bool:
+    """False if the last row has no number, and so may be a footnote."""
+    if not block.size:
+        return False
+    rows = np.flatnonzero(np.isnan(block[:, 0]))
+    rows = rows[np.isnan(block[rows]).all(axis=1)]
+    if not len(rows):
+        return True
+    # As numbers, an empty row and a row of NA look alike; as text they do not.
+    blank = np.zeros(len(block), np.bool_)
+    with open_text(source) as file:
+        for row, skip in zip(rows, np.diff(grid.lines[rows], prepend=0).tolist(), strict=True):
+            blank[row] = not next(islice(file, skip - 1, None), "").strip(PADDING + delimiter + '"')
+    kept = np.flatnonzero(~blank)
+    if not len(kept) or kept[-1] in rows:
+        return False
+    grid.keep(slice(len(kept)) if kept[-1] == len(kept) - 1 else kept)
+    return True
+
+
+def read_parquet(source: Source) -> Grid:
+    from pyarrow.parquet import ParquetFile
+
+    try:
+        table = ParquetFile(_native(source)).read()
+    except (pa.ArrowException, OSError) as error:
+        raise InputError(f"the Parquet file is damaged: {error!s:.200}") from None
+    if not table.num_rows:
+        raise InputError("the file has no rows")
+    index = (table.schema.pandas_metadata or {}).get("index_columns", ())
+    columns: list[Column] = []
+    for name, array in zip(table.column_names, table.columns, strict=True):
+        heading = "" if name.startswith("__index_level_") else name.strip(PADDING)
+        if (vectors := _vectors(array)) is not None:
+            parts = enumerate(vectors.T, len(columns))
+            first = len(columns)
+            columns += [Column(f"{heading}[{j - first}]", j, numbers=part) for j, part in parts]
+            continue
+        column = Column(heading, len(columns), names_rows=name in index)
+        if _is_numeric(array.type):
+            column.numbers = _floats(array)
+        # Whole numbers past 2**53 would lose digits as names if they came only as floats.
+        exact = pa.types.is_integer(array.type) and np.abs(column.numbers).max() >= 2**53
+        if column.numbers is None or exact:
+            column.text = ["" if v is None else str(v).strip(PADDING) for v in array.to_pylist()]
+        columns.append(column)
+    return Grid(columns, np.arange(1, table.num_rows + 1), "row")
+
+
+def _is_numeric(kind: Any) -> bool:
+    types = pa.types
+    tests = types.is_integer, types.is_floating, types.is_boolean, types.is_decimal
+    return any(test(kind) for test in tests)
+
+
+def _vectors(array: Any) -> Floats | None:
+    """A column of number lists of one length, such as embeddings, as a block."""
+    if not pa.types.is_nested(array.type) or not _is_numeric(
+        getattr(array.type, "value_type", pa.null())
+    ):
+        return None
+    lengths = {length for chunk in array.chunks for length in chunk.value_lengths().to_pylist()}
+    if len(lengths) != 1 or not all(lengths):
+        return None
+    flat = pa.chunked_array([chunk.flatten() for chunk in array.chunks])
+    return _floats(flat).reshape(len(array), -1)
+
+
+def _floats(array: Any) -> Floats:
+    if pa.types.is_decimal(array.type):  # by way of text, which rounds correctly
+        array = array.cast(pa.string())
+    if array.type != pa.float64():
+        array = array.cast(pa.float64(), safe=False)
+    return _as_block(pa.Table.from_arrays([array], [""]))[:, 0]
+
+
+def _as_block(table: Any) -> Floats:
+    """float64 columns as one row-major array, with NaN for null."""
+    require_memory(8 * table.num_rows * table.num_columns, "the table")
+    block = np.empty((table.num_rows, table.num_columns))
+    batches = table.to_batches(max_chunksize=1 << 16) if block.size else []
+    starts = [0, *accumulate(map(len, batches))]
+
+    def copy(first: int, last: int) -> None:
+        for place in range(first, last):
+            if len(batch := batches[place]):
+                tensor = batch.to_tensor(null_to_nan=True, row_major=False)
+                block[starts[place] : starts[place + 1]] = np.asarray(tensor)
+
+    in_parallel(copy, 0, len(batches), grain=8)
+    return block
+
+
+def _strings(array: Any) -> list[str]:
+    return [cell.strip(PADDING) for cell in array.to_pylist()]
+
+
+def _native(source: Source) -> Any:
+    if isinstance(source.content, Path):
+        return pa.OSFile(os.fspath(source.content))
+    return pa.BufferReader(source.content)

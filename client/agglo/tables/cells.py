@@ -1,0 +1,121 @@
+"""What the text of a cell is: a number in some spelling, a missing value or a word."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from enum import Enum
+from itertools import islice
+
+from agglo.tables.wording import quoted
+from agglo_kernels.errors import InputError
+
+PADDING = " \t\r\n\x1a\xa0\u2009\u200b\u202f\u3000\ufeff"
+MISSING = frozenset(
+    ("", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "-nan", "null", "none", "\\n")
+) | {"?", ".", "..", "...", "-", "--", "\u2013", "\u2014"}
+_NAMED_NUMBERS = {"true": 1.0, "false": 0.0} | {
+    sign + word: float(sign + word) for sign in ("", "+", "-") for word in ("inf", "infinity")
+}
+PLAIN = {
+    mark: re.compile(rf"[+-]?(\d+[{mark}]?\d*|[{mark}]\d+)([eE][+-]?\d+)?", re.ASCII).fullmatch
+    for mark in ".,"
+}
+"""For each decimal mark, a test for the numbers that any parser reads."""
+
+_CURRENCY = "[$\u00a2-\u00a5\u20a0-\u20bf]"
+_DRESSED = re.compile(
+    rf"(?P<sign>[-+(]?)\s*(?P<before>{_CURRENCY}?)\s*(?P<inner_sign>[-+(]?)"
+    rf"(?P<digits>[\d.,](?:[\d.,'\s]*[\d.,])?)(?P<power>[eE][+-]?\d{{1,4}})?"
+    rf"\s*(?P<after>%|{_CURRENCY}|)\s*(?P<close>\)?)",
+    re.ASCII,
+).fullmatch
+_GROUPED = {
+    mark: re.compile(
+        rf"[1-9]\d{{0,2}}(?:([{other}' ])\d{{3}}(?:\1\d{{3}})*|(?:,\d\d)+,\d{{3}}(?!,))"
+        rf"([{mark}]\d*)?"
+    ).fullmatch
+    for mark, other in (".,", ",.")
+}
+_TO_ASCII = str.maketrans("\u2212\u2013\u2019\xa0\u2009\u202f", "--'   ")
+_SHIELDED = re.compile(r"""'(.+?)'?|=?"(.+)"|=([-+.,\d]+)""").fullmatch
+_BOUND = re.compile("[<>\u2264\u2265~]=? ?[-+.,\\d]+").fullmatch
+_LONGEST_NUMBER = 400
+
+
+class Kind(Enum):
+    MISSING = 0
+    NUMBER = 1
+    WORD = 2
+
+
+def kind(cell: str, missing: frozenset[str] = MISSING) -> Kind:
+    if number(cell, ".") is not None or number(cell, ",") is not None:
+        return Kind.NUMBER
+    return Kind.MISSING if cell.lower() in missing else Kind.WORD
+
+
+def number(cell: str, mark: str) -> float | None:
+    """The value of a cell under this decimal mark: 1,234.5, $12, (3.5), 7% and TRUE are numbers."""
+    if len(cell) > _LONGEST_NUMBER:
+        return None
+    if PLAIN[mark](cell):
+        return float(cell.replace(",", "."))
+    if shielded := _SHIELDED(cell):  # spreadsheets keep text from becoming a number this way
+        cell = next(filter(None, shielded.groups())).strip()
+    if not (found := _DRESSED(cell.translate(_TO_ASCII))):
+        return _NAMED_NUMBERS.get(cell.lower())
+    sign, digits = found["sign"] + found["inner_sign"], found["digits"]
+    if len(sign) > 1 or (sign == "(") != bool(found["close"]):
+        return None
+    if not PLAIN[mark](digits):
+        if not _GROUPED[mark](digits) or digits.count(mark) > 1:
+            return None
+        digits = re.sub(rf"[^\d{mark}]", "", digits)
+    power = int((found["power"] or "e0")[1:]) - 2 * (found["after"] == "%")
+    return float(f"{'-' * (sign in ('-', '('))}{digits.replace(',', '.')}e{power}")
+
+
+def unit(cell: str) -> str:
+    """The currency or percent sign on a number."""
+    found = _DRESSED(cell.translate(_TO_ASCII))
+    return found["before"] + found["after"] if found else ""
+
+
+def mostly_numbers(cells: Sequence[str], missing: frozenset[str] = MISSING) -> bool:
+    """Whether a column is meant to hold numbers, judged on evenly spaced cells."""
+    for step in (1 + len(cells) // 500, 1):
+        probe = (cell for cell in islice(cells, 0, None, step) if cell.lower() not in missing)
+        votes = [kind(cell) is Kind.NUMBER or bool(_BOUND(cell)) for cell in islice(probe, 500)]
+        if votes:
+            return 2 * sum(votes) >= len(votes)
+    return False
+
+
+def decimal_mark(columns: Iterable[tuple[str, Sequence[str]]], implied: str | None) -> str | None:
+    """The mark that most of the numbers in these named columns need; None if none has one.
+
+    1.234 and 1,234 fit both. Where there is no other evidence, the mark that the file's form
+    implies is taken if it agrees, and otherwise the reading is refused.
+    """
+    votes: Counter[str] = Counter()
+    doubt = None
+    for name, cells in columns:
+        for cell in islice((cell for cell in cells if "." in cell or "," in cell), 200):
+            as_point, as_comma = number(cell, "."), number(cell, ",")
+            if (as_point is None) != (as_comma is None):
+                votes["," if as_point is None else "."] += 1
+            elif as_point is not None and as_point != as_comma:
+                if implied == ".":
+                    votes["."] += "." in cell
+                elif doubt is None and (implied or "," in cell or any(map(str.isdigit, cells))):
+                    doubt = name, cell
+                votes["."] += 0
+    if not any(votes.values()) and doubt:
+        name, cell = doubt
+        low, high = sorted(number(cell, mark) or math.nan for mark in ".,")
+        raise InputError(
+            f"{quoted(cell)} in column {quoted(name)} could be {low:g} or {high:g}: "
+            "name the decimal mark, with --decimal . or --decimal ,"
+        )
+    return max(".,", key=votes.__getitem__) if votes else None

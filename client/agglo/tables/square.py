@@ -1,0 +1,42 @@
+"""Distance matrices: square, with the same names along both sides."""
+
+import numpy as np
+
+from agglo.tables.grid import Column
+from agglo.tables.wording import counted, quoted
+from agglo_kernels.arrays import Floats
+from agglo_kernels.errors import InputError
+
+
+def distance_table(
+    values: Floats, names: list[str] | None, columns: list[Column], bare_array: bool
+) -> tuple[Floats, list[str] | None]:
+    """The matrix and its rows' names. Its columns, and `columns`, take the order of the rows."""
+    rows, width = values.shape
+    if width == 1 and rows > 1 and bare_array:
+        return values[:, 0], None
+    if rows != width:
+        raise InputError(
+            f"a distance matrix is square, but this has {counted(rows, 'row')} "
+            f"and {counted(width, 'column')} of numbers"
+        )
+    headings = [column.heading for column in columns]
+    if names is None:
+        names = headings if all(headings) else None
+    elif names != headings and sorted(names) == sorted(headings):
+        if len(set(names)) < rows:
+            raise InputError("rows and columns are in different orders, and some share a name")
+        place = {heading: place for place, heading in enumerate(headings)}
+        order = [place[name] for name in names]
+        values, columns[:] = values[:, order], [columns[place] for place in order]
+    elif misplaced := [n for n, h in zip(names, headings, strict=True) if n != h and n in headings]:
+        raise InputError(
+            f"{quoted(misplaced[0])} has one place among the rows and another among the "
+            "columns, and their names differ"
+        )
+    gaps = np.isnan(values)
+    if gaps.any():  # a triangle alone says everything
+        np.fill_diagonal(gaps, False)
+        values[gaps] = values.T[gaps]
+        np.fill_diagonal(values, np.nan_to_num(values.diagonal(), posinf=np.inf, neginf=-np.inf))
+    return values, names

@@ -1,0 +1,79 @@
+"""A table as read: the features, their names, and an account of the reading."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from agglo.tables.wording import counted, listed
+from agglo_kernels.arrays import Floats, Ints
+
+
+@dataclass(eq=False, repr=False)
+class Table:
+    """What `read_table` returns. Every call that takes data takes a Table."""
+
+    values: Floats
+    """A row for each observation and a column for each feature."""
+    all_names: Sequence[str] | None
+    """The name of each row of the input, dropped rows included."""
+    columns: Sequence[str]
+    id: str | None = None
+    """The heading of the column that names the rows."""
+    weights: Floats | None = None
+    dropped: Ints = field(default_factory=lambda: np.empty(0, np.int64))
+    """The places in the input, from 0, of the rows that were dropped for missing values."""
+    notes: list[str] = field(default_factory=list)
+    """A sentence for each guess, and for everything that was left out."""
+
+    def __post_init__(self) -> None:
+        self.names = self.all_names
+        """The name of each row of `values`. Once rows are dropped, numbers stand in for names."""
+        if len(self.dropped):
+            kept = np.flatnonzero(self._kept()).tolist()
+            self.names = [self.all_names[row] if self.all_names else str(row + 1) for row in kept]
+
+    def __repr__(self) -> str:
+        return "\n".join(self.report())
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
+        return np.array(self.values, dtype, copy=copy)
+
+    @property
+    def rows(self) -> int:
+        if self.values.ndim == 1:  # condensed distances
+            return int(1 + (1 + 8 * len(self.values)) ** 0.5) // 2
+        return len(self.values)
+
+    def report(self) -> list[str]:
+        """A line or two on what was read and what was left out."""
+        shape = f"{counted(self.rows, 'row')} x {counted(len(self.columns), 'feature')}"
+        first = f"Read {shape}: {listed(self.columns, 8)}."
+        if not self.columns:
+            first = f"Read the distances between {counted(self.rows, 'row')}."
+        return [first, " ".join(self.notes)] if self.notes else [first]
+
+    def lined_up(self, labels: Ints) -> Ints:
+        """The labels of the rows of `values`, spread over the input's rows; -1 where dropped."""
+        spread = np.full((self.rows + len(self.dropped), *labels.shape[1:]), -1, np.int64)
+        spread[self._kept()] = labels
+        return spread
+
+    def dominant_column(self) -> tuple[str, float] | None:
+        """A feature that carries most of the variance and dwarfs the rest, with its share."""
+        if len(self.columns) < 2:
+            return None
+        sample = self.values[:: 1 + self.values.size // 1_000_000]
+        with np.errstate(all="ignore"):
+            variances = sample.var(axis=0)
+            top = int(variances.argmax())
+            share = float(variances[top] / variances.sum())
+            dwarfs = variances[top] > 9 * np.median(np.delete(variances, top))
+        return (self.columns[top], share) if share > 0.5 and dwarfs else None
+
+    def _kept(self) -> NDArray[np.bool_]:
+        kept = np.ones(self.rows + len(self.dropped), np.bool_)
+        kept[self.dropped] = False
+        return kept

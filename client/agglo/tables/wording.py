@@ -1,0 +1,20 @@
+"""Pieces of messages, kept short whatever the file holds."""
+
+from collections.abc import Sequence
+
+
+def clipped(text: str) -> str:
+    return text if len(text) <= 40 else text[:37] + "..."
+
+
+def quoted(text: str) -> str:
+    return repr(clipped(text))
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def listed(items: Sequence[str], most: int = 5) -> str:
+    shown = items if len(items) <= most else [*items[: most - 2], "...", items[-1]]
+    return ", ".join(map(clipped, shown))
