@@ -1,8 +1,112 @@
+"""Real servers on loopback, for tests and benchmarks."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import psutil
 import pytest
 
 import agglo
 
+START_SECONDS = 300  # a first start compiles every kernel
 
-@pytest.fixture(params=["embedded"])
+
+def wait_until(condition, seconds=60):
+    """The condition's first true value."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.01)
+    return value
+
+
+class ServerProcess:
+    """An agglo-server with its state and log in `folder`. It keeps its port when started again."""
+
+    def __init__(self, folder, *options, env=None):
+        self.state = Path(folder) / "state"
+        self.log_path = Path(folder) / "server.log"
+        self.address = "127.0.0.1:0"
+        self.options = [str(option) for option in options]
+        inherited = {name: value for name, value in os.environ.items() if "AGGLO_" not in name}
+        self.env = inherited | (env or {})
+        Path(folder).mkdir(parents=True, exist_ok=True)
+
+    def launch(self):
+        command = [sys.executable, "-m", "agglo_server", "--listen", self.address]
+        command += ["--state-dir", self.state, "--log-format", "json", *self.options]
+        with self.log_path.open("wb") as log:
+            self.process = subprocess.Popen(command, stderr=log, env=self.env)
+        return self
+
+    def start(self):
+        self.launch()
+        try:
+            wait_until(
+                lambda: self.announced("listening") or self.process.poll() is not None,
+                START_SECONDS,
+            )
+            assert self.process.poll() is None, self.log_path.read_text()
+        except BaseException:
+            self.kill()
+            raise
+        self.address = self.announced("listening")
+        return self
+
+    def refusal(self):
+        """The last words of a server that should not start."""
+        self.launch()
+        try:
+            assert self.process.wait(START_SECONDS) == 1
+        finally:
+            self.kill()
+        return self.log()[-1]["message"]
+
+    def log(self):
+        lines = self.log_path.read_text().splitlines(keepends=True)
+        return [json.loads(line) for line in lines if line[0] == "{" and line[-1] == "\n"]
+
+    def announced(self, what):
+        """The address in the log line "WHAT on HOST:PORT"."""
+        messages = (entry["message"] for entry in self.log())
+        return next((text.split()[-1] for text in messages if text.startswith(f"{what} on ")), None)
+
+    def workers(self):
+        return psutil.Process(self.process.pid).children()
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+    def __enter__(self):
+        return self.start()
+
+    def __exit__(self, *_):
+        self.kill()
+
+
+@pytest.fixture(scope="session")
+def server(tmp_path_factory):
+    with ServerProcess(tmp_path_factory.mktemp("server")) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def server_address(server):
+    return server.address
+
+
+@pytest.fixture(scope="session")
+def client(server_address):
+    with agglo.Client(server_address) as client:
+        yield client
+
+
+@pytest.fixture(params=["embedded", "remote"])
 def api(request):
-    return agglo
+    """The same calls, in this process and through a server."""
+    return agglo if request.param == "embedded" else request.getfixturevalue("client")

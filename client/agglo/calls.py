@@ -9,7 +9,7 @@ import numpy as np
 
 from agglo.inputs import observations
 from agglo.tree import Tree
-from agglo_kernels.arrays import Array, Floats, Ints, to_host
+from agglo_kernels.arrays import Array, Floats, Ints
 from agglo_kernels.events import DistanceRows, Labels, Merges, Progress, Started
 from agglo_kernels.memory import require_memory
 from agglo_kernels.options import Options
@@ -156,7 +156,7 @@ def tree_from(
         columns=columns,
         options=started.options,
         scaling=started.scaling,
-        weights=None if weights is None else to_host(weights).astype(np.float64),
+        weights=weights,
     )
 
 

@@ -1,16 +1,30 @@
-"""What a caller asks for, apart from its arrays. Embedded calls use it, so it loads no protobuf."""
+"""What a caller asks for. Embedded calls use this too, so it loads no protobuf."""
 
 import math
 from collections.abc import Generator
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
 from agglo_kernels.arrays import Array
+from agglo_kernels.cuts import check_cut
+from agglo_kernels.errors import InputError
 from agglo_kernels.events import Event
 from agglo_kernels.options import Options
 
 Events: TypeAlias = Generator[Event, None, None]
 Output: TypeAlias = Literal["merges", "labels", "distances"]
+
+
+class Layout(NamedTuple):
+    """An upload: an array, and if `weighted`, a float64 for each row after it."""
+
+    shape: tuple[int, ...]
+    dtype: str = "<f8"
+    weighted: bool = False
+
+    @property
+    def array_bytes(self) -> int:
+        return math.prod(self.shape) * int(self.dtype[2:])
 
 
 @dataclass(frozen=True)
@@ -25,6 +39,17 @@ class Task:
         if len(shape) == 1 and self.options.metric == "precomputed":
             return (1 + math.isqrt(1 + 8 * shape[0])) // 2
         return shape[0]
+
+    def check(self, shape: tuple[int, ...]) -> None:
+        """Raise InputError for what can be seen to be wrong before any data is sent."""
+        self.options.resolved()
+        if len(shape) not in (1, 2) or not self.rows(shape) or 0 in shape[1:]:
+            raise InputError(
+                "expected a table with at least one row and one column, "
+                f"not an array of shape {shape[:8]}"
+            )
+        if self.output == "labels":
+            check_cut(self.rows(shape), self.k, self.height)
 
     def run(self, data: Array, weights: Array | None, scheduler: object) -> Events:
         """Do the work in this process."""

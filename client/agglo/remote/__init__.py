@@ -1,0 +1,1 @@
+"""The SDK for a server: `Client` and its jobs."""

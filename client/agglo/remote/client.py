@@ -1,0 +1,124 @@
+"""`Client`: the calls of the `agglo` module, run on a server, and jobs that live there."""
+
+import uuid
+from typing import Any, NamedTuple, Self
+
+from agglo.calls import Calls
+from agglo.files import FilePath
+from agglo.inputs import observations
+from agglo.remote.job import Job, JobStatus
+from agglo.remote.legend import Legend
+from agglo.remote.link import Link, tls_credentials
+from agglo.remote.upload import Upload
+from agglo_kernels.arrays import Array
+from agglo_kernels.errors import InputError
+from agglo_kernels.options import Options
+from agglo_proto.messages import options_message, task_message
+from agglo_proto.network import DEFAULT_ADDRESS
+from agglo_proto.task import Events, Task
+from agglo_proto.v1 import clustering_pb2 as pb
+
+
+class ServerInfo(NamedTuple):
+    version: str
+    devices: list[str]
+    limits: dict[str, int]
+
+
+class Client(Calls):
+    """A connection to an agglo server, which any number of threads may share.
+
+    `tls=True` trusts the usual authorities, and `tls_ca` names a file of others; `tls_cert` and
+    `tls_key` identify this client. Beyond loopback a `token` needs TLS. Calls about jobs wait up
+    to `reconnect_seconds` for a server that has gone away.
+    """
+
+    def __init__(
+        self,
+        address: str = DEFAULT_ADDRESS,
+        *,
+        token: str | None = None,
+        tls: bool = False,
+        tls_ca: FilePath | None = None,
+        tls_cert: FilePath | None = None,
+        tls_key: FilePath | None = None,
+        reconnect_seconds: float = 300,
+    ) -> None:
+        files = tls_ca, tls_cert, tls_key
+        secure = tls or any(file is not None for file in files)
+        credentials = tls_credentials(*files) if secure else None
+        self._link = Link(address, token, credentials, reconnect_seconds)
+
+    def __repr__(self) -> str:
+        return f"Client({self._link.address!r})"
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """End the calls in progress. Submitted jobs go on."""
+        self._link.close()
+
+    def _events(self, task: Task, data: Array, weights: Array | None, scheduler: object) -> Events:
+        if scheduler is not None:
+            raise InputError("a server has its own scheduler (agglo-server --scheduler)")
+        upload = Upload(task, data, weights)
+        requests = upload.requests(pb.ComputeRequest(task=task_message(task)))
+        yield from self._link.events("Compute", requests)
+
+    def submit(
+        self,
+        data: Any,
+        method: str | None = None,
+        metric: str | None = None,
+        scale: str | None = None,
+        weights: Array | None = None,
+        device: str = "auto",
+        *,
+        p: float | None = None,
+        request_id: str | None = None,
+    ) -> Job:
+        """Hand `cluster`'s work to the server, which keeps the job until it is done.
+
+        Submitting the same thing with the same `request_id` gives the first job again, so a
+        program that is itself restarted need not run it twice.
+        """
+        table, options = observations(data), Options(method, metric, p, scale, device)
+        upload = Upload(Task("merges", options), table.values, weights)
+        listed_weights = None if upload.weights is None else upload.weights.astype(float).tolist()
+        attachment = Legend(table.names, table.columns, listed_weights).to_bytes()
+        submission = pb.Submission(
+            options=options_message(options),
+            request_id=request_id or uuid.uuid4().hex,
+            attachment_bytes=len(attachment),
+        )
+
+        def attempt() -> Job:
+            requests = upload.requests(pb.SubmitJobRequest(submission=submission), attachment)
+            return Job(self._link, self._link.ask("SubmitJob", requests).job)
+
+        if not self._link.reached:
+            self.info()  # from here on, a lost connection is worth waiting for
+        return self._link.persist(attempt)
+
+    def job(self, job_id: str) -> Job:
+        """A job that was submitted earlier; ServerError if this caller has none of that id."""
+        return Job(self._link, self._link.insist("GetJob", pb.GetJobRequest(id=job_id)).job)
+
+    def jobs(self) -> list[JobStatus]:
+        """This caller's jobs, oldest first."""
+        statuses: list[JobStatus] = []
+        request = pb.ListJobsRequest()
+        while True:
+            page = self._link.insist("ListJobs", request)
+            statuses += map(JobStatus.read, page.jobs)
+            if not page.next_page_token:
+                return statuses
+            request.page_token = page.next_page_token
+
+    def info(self) -> ServerInfo:
+        info = self._link.ask("GetServerInfo", pb.GetServerInfoRequest())
+        return ServerInfo(info.version, list(info.devices), dict(sorted(info.limits.items())))

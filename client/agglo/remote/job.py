@@ -1,0 +1,122 @@
+"""A job that lives on a server, whatever becomes of the connection."""
+
+import time
+from collections.abc import Generator
+from contextlib import closing
+from datetime import UTC, datetime
+from functools import cached_property
+from typing import NamedTuple
+
+from agglo.calls import Merge, OnMerge, OnProgress, labels_from, merges_from, reporting, tree_from
+from agglo.remote.errors import ServerError
+from agglo.remote.legend import Legend
+from agglo.remote.link import Link
+from agglo.tree import Tree
+from agglo_kernels.arrays import Ints
+from agglo_kernels.cuts import check_cut
+from agglo_kernels.errors import InputError
+from agglo_kernels.events import Merges
+from agglo_kernels.options import Options
+from agglo_proto.messages import cut_message, read_options
+from agglo_proto.task import Events
+from agglo_proto.v1 import clustering_pb2 as pb
+
+
+class JobStatus(NamedTuple):
+    id: str
+    state: str
+    """queued, running, succeeded, failed or cancelled."""
+    rows: int
+    merges: int
+    """How many can be read now."""
+    options: Options
+    submitted: datetime
+    ended: datetime | None
+    error: str | None
+
+    @classmethod
+    def read(cls, job: pb.Job) -> "JobStatus":
+        return cls(
+            job.id,
+            pb.JobState.Name(job.state).removeprefix("JOB_STATE_").lower(),
+            job.rows,
+            job.merges,
+            read_options(job.options),
+            job.submit_time.ToDatetime(UTC),
+            job.end_time.ToDatetime(UTC) if job.HasField("end_time") else None,
+            job.error or None,
+        )
+
+
+class Job:
+    """From `Client.submit` or `Client.job`. Its calls wait for a server that is restarting."""
+
+    def __init__(self, link: Link, job: pb.Job) -> None:
+        self._link = link
+        self.id = job.id
+        self.rows = job.rows
+
+    def __repr__(self) -> str:
+        return f"Job({self.id!r})"
+
+    def status(self) -> JobStatus:
+        return JobStatus.read(self._link.insist("GetJob", pb.GetJobRequest(id=self.id)).job)
+
+    def result(self, *, progress: OnProgress = None, on_merge: OnMerge = None) -> Tree:
+        """Wait for the tree. A failed job raises its error; a cancelled one, ServerError."""
+        legend, events = self.legend, reporting(self._events(0), progress)
+        return tree_from(events, legend.names, legend.columns, legend.weights, on_merge)
+
+    def stream(
+        self, from_step: int = 0, *, progress: OnProgress = None
+    ) -> Generator[Merge, None, None]:
+        """Each merge from that step on, once and in order. Leaving does not cancel the job."""
+        if not 0 <= from_step < self.rows:
+            raise InputError(f"from_step must be from 0 to {self.rows - 1}, not {from_step}")
+        return merges_from(reporting(self._events(from_step), progress))
+
+    def cut(self, k: int | None = None, *, height: float | None = None) -> Ints:
+        """Wait for the tree, and fetch only the labels of this cut."""
+        check_cut(self.rows, k, height)
+        request = pb.CutJobRequest(id=self.id, cut=cut_message(k, height))
+        return self._link.persist(lambda: labels_from(self._link.events("CutJob", request)))
+
+    def cancel(self) -> JobStatus:
+        """Stop the job, unless it has already ended."""
+        return JobStatus.read(self._link.insist("CancelJob", pb.CancelJobRequest(id=self.id)).job)
+
+    def delete(self) -> None:
+        """Stop the job and remove it from the server, if it is still there."""
+        try:
+            self._link.insist("DeleteJob", pb.DeleteJobRequest(id=self.id))
+        except ServerError as error:
+            if error.status != "NOT_FOUND":
+                raise
+
+    @cached_property
+    def legend(self) -> Legend:
+        """The names and weights that were submitted with the data."""
+
+        def fetch() -> bytes:
+            responses = self._link.follow("ReadAttachment", pb.ReadAttachmentRequest(id=self.id))
+            return b"".join(response.chunk for response in responses)
+
+        return Legend.from_bytes(self._link.persist(fetch))
+
+    def _events(self, step: int) -> Events:
+        """After each interruption, watch again from the first merge that has not come."""
+        lost_at = None
+        while True:
+            request = pb.WatchJobRequest(id=self.id, from_step=step)
+            with closing(self._link.events("WatchJob", request)) as events:
+                try:
+                    for event in events:
+                        lost_at = None
+                        if isinstance(event, Merges):
+                            step = event.first_step + len(event.linkage)
+                        yield event
+                except ServerError as error:
+                    lost_at = lost_at or time.monotonic()
+                    self._link.pause_or_raise(error, lost_at)
+                else:
+                    return

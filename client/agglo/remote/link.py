@@ -1,0 +1,131 @@
+"""A channel to a server: its credentials, its errors as ours, and trying again when it drops."""
+
+import re
+import time
+from collections.abc import Callable, Generator
+from contextlib import closing
+from pathlib import Path
+from typing import Any, TypeVar
+
+import grpc
+
+from agglo.files import FilePath
+from agglo.remote.errors import ServerError
+from agglo_kernels.errors import InputError
+from agglo_proto.messages import read_events
+from agglo_proto.network import KEEPALIVE, NO_PROXY, is_loopback, split_address
+from agglo_proto.statuses import ERROR_OF_STATUS
+from agglo_proto.task import Events
+from agglo_proto.v1 import clustering_pb2_grpc
+
+T = TypeVar("T")
+
+_OPTIONS = (
+    *KEEPALIVE,
+    *NO_PROXY,
+    ("grpc.max_receive_message_length", 64 << 20),  # the scaling of a million columns is 16 MB
+    ("grpc.initial_reconnect_backoff_ms", 100),
+    ("grpc.max_reconnect_backoff_ms", 1000),
+    ("grpc.use_local_subchannel_pool", 1),  # or a new client inherits an old one's failures
+    ("grpc.enable_retries", 0),  # which would keep a copy of each upload's start
+)
+_INTERRUPTIONS = ("UNAVAILABLE", "CANCELLED", "DEADLINE_EXCEEDED")
+
+
+class Link:
+    def __init__(
+        self,
+        address: str,
+        token: str | None,
+        credentials: grpc.ChannelCredentials | None,
+        reconnect_seconds: float,
+    ) -> None:
+        split_address(address)
+        if token is not None:
+            if not re.fullmatch(r"[!-~]+", token := token.strip()):
+                raise InputError("a token is one word of ASCII characters")
+            if credentials is None and not is_loopback(address):
+                raise InputError(f"a token goes to {address} only over TLS: turn TLS on")
+        self.address = address
+        self.reached = False
+        self._closed = False
+        self._reconnect_seconds = reconnect_seconds
+        self._metadata = () if token is None else (("authorization", f"Bearer {token}"),)
+        target = f"dns:///{address}"  # so that no host name is taken for a scheme
+        if credentials is None:
+            self._channel = grpc.insecure_channel(target, _OPTIONS)
+        else:
+            self._channel = grpc.secure_channel(target, credentials, _OPTIONS)
+        self._stub = clustering_pb2_grpc.ClusteringServiceStub(self._channel)  # type: ignore[no-untyped-call]
+
+    def close(self) -> None:
+        self._closed = True
+        self._channel.close()
+
+    def _begin(self, method: str, request: object) -> Any:
+        if self._closed:
+            raise ValueError("the client is closed")
+        return getattr(self._stub, method)(request, metadata=self._metadata)
+
+    def ask(self, method: str, request: object) -> Any:
+        """One try of a method that has one response."""
+        try:
+            response = self._begin(method, request)
+        except grpc.RpcError as error:
+            raise self._translated(error) from None
+        self.reached = True
+        return response
+
+    def follow(self, method: str, request: object) -> Generator[Any, None, None]:
+        """One try of a method that streams its responses. Closing this cancels the call."""
+        call = self._begin(method, request)
+        try:
+            for response in call:
+                self.reached = True
+                yield response
+        except grpc.RpcError as error:
+            raise self._translated(error) from None
+        finally:
+            call.cancel()
+
+    def events(self, method: str, request: object) -> Events:
+        with closing(self.follow(method, request)) as responses:
+            yield from read_events(event for response in responses for event in response.events)
+
+    def _translated(self, error: Any) -> Exception:
+        status, message = error.code(), error.details() or error.code().name
+        if status in ERROR_OF_STATUS:
+            return ERROR_OF_STATUS[status](message)
+        if status is grpc.StatusCode.UNAVAILABLE:
+            message = f"the server at {self.address} is unavailable: {message}"
+        return ServerError(message, status.name)
+
+    def insist(self, method: str, request: object) -> Any:
+        return self.persist(lambda: self.ask(method, request))
+
+    def persist(self, attempt: Callable[[], T]) -> T:
+        """The result of a call that is safe to repeat."""
+        lost_at = None
+        while True:
+            try:
+                return attempt()
+            except ServerError as error:
+                lost_at = lost_at or time.monotonic()
+                self.pause_or_raise(error, lost_at)
+
+    def pause_or_raise(self, error: ServerError, lost_at: float) -> None:
+        """Wait for a server that has answered before; a wrong address fails at once."""
+        waited = time.monotonic() - lost_at
+        hopeful = error.status in _INTERRUPTIONS and self.reached and not self._closed
+        if not hopeful or waited >= self._reconnect_seconds:
+            raise error
+        time.sleep(min(1, 0.05 + waited / 4))
+
+
+def tls_credentials(
+    ca: FilePath | None, cert: FilePath | None, key: FilePath | None
+) -> grpc.ChannelCredentials:
+    if (cert is None) != (key is None):
+        raise InputError("a client certificate and its key go together")
+    pems = (None if path is None else Path(path).read_bytes() for path in (ca, key, cert))
+    return grpc.ssl_channel_credentials(*pems)

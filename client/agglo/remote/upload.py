@@ -1,0 +1,74 @@
+"""A caller's array as the chunks of an upload."""
+
+from collections.abc import Iterator
+from itertools import chain
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from agglo_kernels.arrays import Array, array_module, to_host
+from agglo_kernels.errors import InputError
+from agglo_proto.messages import layout_message
+from agglo_proto.network import CHUNK_BYTES
+from agglo_proto.task import Layout, Task
+from agglo_proto.v1 import clustering_pb2 as pb
+
+Request = TypeVar("Request", pb.ComputeRequest, pb.SubmitJobRequest)
+
+
+class Upload:
+    def __init__(self, task: Task, data: Array, weights: Array | None) -> None:
+        self._data = _on_host(data, "the data")
+        task.check(self._data.shape)
+        self.weights = None if weights is None else _on_host(weights, "the weights")
+        rows = task.rows(self._data.shape)
+        if self.weights is not None and self.weights.shape != (rows,):
+            raise InputError(
+                f"expected {rows} weights, one a row, not an array of shape {self.weights.shape}"
+            )
+        # Any type is judged as its float64 values, so the narrower one will do where it is exact.
+        dtype = "<f4" if np.can_cast(self._data.dtype, np.float32) else "<f8"
+        self._layout = Layout(self._data.shape, dtype, weights is not None)
+
+    def requests(self, first: Request, attachment: bytes = b"") -> Iterator[Request]:
+        """Small uploads fit in the first request."""
+        first.upload.CopyFrom(layout_message(self._layout))
+        weights = () if self.weights is None else _pieces(self.weights, "<f8")
+        extra = _pieces(np.frombuffer(attachment, np.uint8), "u1")
+        request, chunk = first, b""
+        for piece in chain(_pieces(self._data, self._layout.dtype), weights, extra):
+            if len(chunk) + len(piece) > CHUNK_BYTES:
+                request.chunk = chunk
+                yield request
+                request, chunk = type(first)(), b""
+            chunk += piece
+        request.chunk = chunk
+        yield request
+
+
+def _pieces(array: NDArray[Any], dtype: str) -> Iterator[bytes]:
+    """Its numbers row after row, converted a piece at a time whatever its type and strides."""
+    pieces: Any = np.nditer(
+        array,
+        ["external_loop", "buffered", "zerosize_ok"],
+        op_dtypes=[dtype],
+        order="C",
+        casting="same_kind",
+        buffersize=CHUNK_BYTES // np.dtype(dtype).itemsize,
+    )
+    return (piece.tobytes() for piece in pieces)
+
+
+def _on_host(values: Any, what: str) -> NDArray[Any]:
+    try:
+        if array_module(values) is np and hasattr(values, "__dlpack__"):
+            is_numpy = isinstance(values, np.ndarray)
+            values = values if is_numpy else np.from_dlpack(values, device="cpu")
+        array = to_host(values)
+        if array.dtype.kind not in "cmM":
+            return array if array.dtype.kind in "biuf" else array.astype(np.float64)
+        problem = f"found {array.dtype}"
+    except (BufferError, OverflowError, TypeError, ValueError) as error:
+        problem = str(error)
+    raise InputError(f"{what} must be real numbers: {problem:.200}")

@@ -1,0 +1,72 @@
+"""Who may call: TLS, client certificates and bearer tokens."""
+
+import hashlib
+import re
+from pathlib import Path
+from typing import Any
+
+import grpc
+
+from agglo_proto.network import is_loopback
+from agglo_server.failures import StartError, StatusError
+from agglo_server.settings import Settings
+
+
+class Access:
+    def __init__(self, settings: Settings) -> None:
+        self.credentials = _credentials(settings)
+        self._tokens = _read_tokens(settings.tokens_file) if settings.tokens_file else None
+        self._mutual = settings.tls_client_ca is not None
+        secure = self.credentials is not None and (self._tokens or self._mutual)
+        if not (secure or settings.behind_proxy or is_loopback(settings.listen)):
+            raise StartError(
+                f"{settings.listen} is beyond loopback, which needs TLS (--tls-cert, --tls-key) "
+                "and authentication (--tokens-file or --tls-client-ca), "
+                "or --behind-proxy if something in front of this server provides both"
+            )
+
+    def owner(self, context: "grpc.aio.ServicerContext[Any, Any]") -> str:
+        """Whose jobs this call may see: its token's, or else its certificate's."""
+        if self._tokens is not None:
+            metadata: dict[str, Any] = dict(context.invocation_metadata() or ())
+            scheme, _, token = str(metadata.get("authorization", "")).partition(" ")
+            # Comparing digests gives away nothing about a token by its timing.
+            if scheme.lower() != "bearer" or _digest(token.encode()) not in self._tokens:
+                raise StatusError(grpc.StatusCode.UNAUTHENTICATED, "a valid token is needed")
+            return f"token:{_digest(token.encode())}"
+        if self._mutual:
+            known = context.auth_context()
+            names = [*known.get("x509_subject", ()), *(context.peer_identities() or ())]
+            return f"certificate:{_digest(repr(sorted(names)).encode())}"
+        return ""
+
+
+def _digest(secret: bytes) -> str:
+    return hashlib.sha256(secret).hexdigest()
+
+
+def _read_tokens(path: Path) -> frozenset[str]:
+    digests = set()
+    for number, line in enumerate(path.read_text("utf-8-sig", "replace").splitlines(), 1):
+        if token := line.partition("#")[0].strip():
+            if not re.fullmatch(r"[!-~]{16,}", token):
+                raise StartError(
+                    f"{path}, line {number}: a token is 16 or more ASCII characters, with no space"
+                )
+            digests.add(_digest(token.encode()))
+    if not digests:
+        raise StartError(f"{path} holds no token")
+    return frozenset(digests)
+
+
+def _credentials(settings: Settings) -> grpc.ServerCredentials | None:
+    cert, key, authority = settings.tls_cert, settings.tls_key, settings.tls_client_ca
+    if not (cert or key or authority):
+        return None
+    if not (cert and key):
+        raise StartError("TLS needs both --tls-cert and --tls-key")
+    return grpc.ssl_server_credentials(
+        [(key.read_bytes(), cert.read_bytes())],
+        root_certificates=authority.read_bytes() if authority else None,
+        require_client_auth=authority is not None,
+    )

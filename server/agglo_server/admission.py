@@ -1,0 +1,156 @@
+"""Which requests get in: the stated limits, and the memory and upload slots that all share."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Iterator
+from contextlib import contextmanager
+from typing import TypeVar
+
+from grpc import StatusCode
+
+from agglo_kernels.errors import CapacityError
+from agglo_kernels.memory import memory_available
+from agglo_proto.network import CHUNK_BYTES
+from agglo_server.failures import StatusError
+from agglo_server.metrics import MEMORY_BYTES
+from agglo_server.orders import Order
+from agglo_server.settings import Settings
+
+T = TypeVar("T")
+
+PLAIN_ROWS = 20_000
+"""The most rows in plain numbers, whose merges must fit one message."""
+_SLOWEST_BYTES_PER_SECOND = 100_000
+
+
+class Share:
+    """What one call holds. It keeps that as long as it likes, unless it lags and room is short."""
+
+    def __init__(self) -> None:
+        self.bytes = 0
+        self.small = True
+        self.uploading = False
+        self._lag = 0.0
+        self._waiting: tuple[float, asyncio.Timeout] | None = None
+
+    async def wait_for_peer(self, transfer: Awaitable[T], at_most: float | None) -> T:
+        began = time.monotonic()
+        try:
+            async with asyncio.timeout(at_most) as timeout:
+                self._waiting = began, timeout
+                return await transfer
+        except TimeoutError:
+            message = "the call was dropped because the caller had stopped sending or reading"
+            raise StatusError(StatusCode.DEADLINE_EXCEEDED, message) from None
+        finally:
+            self._waiting = None
+            self._lag += time.monotonic() - began
+
+    def moved(self, size: int) -> None:
+        self._lag = max(0.0, self._lag - size / _SLOWEST_BYTES_PER_SECOND)
+
+    def lag(self) -> float:
+        """Seconds behind the slowest fair pace, if the call is waiting for its peer now."""
+        return self._lag + time.monotonic() - self._waiting[0] if self._waiting else 0.0
+
+    def drop(self) -> None:
+        if self._waiting and not self._waiting[1].expired():
+            self._waiting[1].reschedule(0)
+        self.bytes, self.uploading = 0, False
+
+
+class Admission:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self.memory = settings.memory or int(0.9 * memory_available())
+        # Small jobs have a pool of their own, so that large ones cannot crowd them out.
+        self._small_pool = self.memory // 16
+        self._large_pool = self.memory - self._small_pool
+        self._shares: set[Share] = set()
+        self.working_bytes = 0
+        """What the jobs that are running may allocate."""
+        MEMORY_BYTES.set_function(lambda: self.working_bytes + self._held(True) + self._held(False))
+
+    def limits(self) -> dict[str, int]:
+        stated = {name: n for name, n in vars(self._settings).items() if name.startswith("max_")}
+        return stated | {"memory": self.memory, "max_plain_rows": PLAIN_ROWS}
+
+    def check(self, order: Order, attachment_bytes: int = 0) -> None:
+        """Refuse, from its declared shape, what could never run here."""
+        settings, task = self._settings, order.task
+        task.check(order.layout.shape)
+        _at_most(order.rows, "rows", settings.max_rows, "max-rows")
+        if task.options.metric != "precomputed":
+            _at_most(order.columns, "columns", settings.max_columns, "max-columns")
+        upload = order.input_bytes + attachment_bytes
+        _at_most(upload, "bytes to upload", settings.max_upload_bytes, "max-upload-bytes")
+        if task.output == "distances":
+            limit = settings.max_distance_bytes
+            _at_most(order.output_bytes, "bytes of distances", limit, "max-distance-bytes")
+        if not order.is_small:
+            buffers = 0 if order.durable else order.input_bytes + order.output_bytes
+            _at_most(order.working_bytes + buffers, "bytes of memory", self._large_pool, "memory")
+
+    @contextmanager
+    def share(self) -> Iterator[Share]:
+        self._shares.add(share := Share())
+        try:
+            yield share
+        finally:
+            self._shares.remove(share)
+
+    @property
+    def in_use(self) -> bool:
+        return any(share.bytes or share.uploading for share in self._shares)
+
+    def begin_upload(self, share: Share) -> None:
+        uploads = [other for other in self._shares if other.uploading]
+        if len(uploads) >= self._settings.max_uploads:
+            slowest = max(uploads, key=Share.lag)
+            if slowest.lag() < self._settings.stall_seconds:
+                raise _busy(f"{len(uploads):,} uploads are in flight (--max-uploads)")
+            slowest.drop()
+        share.uploading = True
+
+    def hold(self, share: Share, order: Order, size: int, *, expecting: int) -> None:
+        """Charge a call for the bytes that it has, if there is still room for all it will have."""
+        share.small, share.bytes = order.is_small, 0
+        overhead = 0 if order.is_small else max(self.working_bytes, order.working_bytes)
+        if not self._make_room(order.is_small, expecting + CHUNK_BYTES + overhead):
+            raise _busy("its memory is taken by other jobs (--memory)")
+        share.bytes = size + CHUNK_BYTES  # for the message on its way in or out
+
+    def has_room_to_run(self, order: Order) -> bool:
+        return self._make_room(False, self.working_bytes + order.working_bytes)
+
+    def _held(self, small: bool) -> int:
+        # A copy, since the thread that serves metrics calls this too.
+        return sum(share.bytes for share in self._shares.copy() if share.small == small)
+
+    def _make_room(self, small: bool, size: int) -> bool:
+        missing = self._held(small) + size - (self._small_pool if small else self._large_pool)
+        if missing <= 0:
+            return True
+        stalled = [
+            share
+            for share in self._shares
+            if share.bytes and share.small == small and share.lag() >= self._settings.stall_seconds
+        ]
+        if sum(share.bytes for share in stalled) < missing:
+            return False
+        for share in sorted(stalled, key=Share.lag, reverse=True):
+            if missing > 0:
+                missing -= share.bytes
+                share.drop()
+        return True
+
+
+def _at_most(amount: int, unit: str, limit: int, option: str) -> None:
+    if amount > limit:
+        raise CapacityError(
+            f"{amount:,} {unit} is over the server's limit of {limit:,} (--{option})"
+        )
+
+
+def _busy(reason: str) -> CapacityError:
+    return CapacityError(f"the server is busy: {reason}; try again later")

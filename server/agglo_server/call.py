@@ -1,0 +1,113 @@
+"""What every call shares: authentication, reading and writing messages, and the final status."""
+
+from collections.abc import AsyncIterator, Awaitable, Callable
+from typing import Any, TypeAlias
+
+import grpc
+from google.protobuf.message import DecodeError, Message
+from google.protobuf.message_factory import GetMessageClass
+
+from agglo_kernels.errors import InputError
+from agglo_proto.v1 import clustering_pb2 as pb
+from agglo_server.access import Access
+from agglo_server.admission import Admission, Share
+from agglo_server.failures import failure_of
+from agglo_server.logs import log
+from agglo_server.metrics import CALLS, UPLOAD_BYTES
+
+SERVICE = pb.DESCRIPTOR.services_by_name["ClusteringService"]
+Context: TypeAlias = "grpc.aio.ServicerContext[Any, Any]"
+Method: TypeAlias = Callable[["Call", Any], Awaitable[Message | None]]
+"""Takes the first request. It returns its one response, or writes several and returns None."""
+
+_READ_SECONDS = 120
+
+
+class Call:
+    def __init__(
+        self, context: Context, kind: type[Message], owner: str, admission: Admission, share: Share
+    ) -> None:
+        self.owner = owner
+        self.share = share
+        self._context = context
+        self._kind = kind
+        self._admission = admission
+
+    async def read(self) -> Any:
+        """The next request, or None after the last."""
+        content = await self.share.wait_for_peer(self._context.read(), _READ_SECONDS)
+        if not isinstance(content, bytes):
+            return None
+        self.share.moved(len(content))
+        try:
+            return self._kind.FromString(content)
+        except DecodeError:
+            raise InputError(f"the request is not a valid {self._kind.__name__}") from None
+
+    async def write(self, response: Message) -> None:
+        content = response.SerializeToString()
+        await self.share.wait_for_peer(self._context.write(content), None)
+        self.share.moved(len(content))
+
+    async def upload(self, request: Any, size: int) -> AsyncIterator[bytes]:
+        """The chunks of an upload, from its first request on.
+
+        An aborted upload can look like a finished one, so only its declared size proves it whole.
+        """
+        received = 0
+        while request is not None:
+            chunk = request.chunk
+            received += len(chunk)
+            if received > size:
+                raise InputError(f"the upload is longer than the {size:,} bytes that it declared")
+            if received < size and not self.share.uploading:
+                self._admission.begin_upload(self.share)
+            UPLOAD_BYTES.inc(len(chunk))
+            yield chunk
+            request = await self.read()
+            if request is not None and any(f.name != "chunk" for f, _ in request.ListFields()):
+                raise InputError("after the first message of an upload, send chunks only")
+        self.share.uploading = False
+        if received < size:
+            raise InputError(f"the upload ended after {received:,} of {size:,} declared bytes")
+
+
+def handlers(service: object, access: Access, admission: Admission) -> grpc.GenericRpcHandler:
+    """Serve each method of the protocol by the method of that name on `service`.
+
+    All are registered as streams of bytes, which on the wire every call is. That way a missing
+    or unreadable request gets a proper status too.
+    """
+
+    def handler(name: str, kind: type[Message]) -> Any:
+        method: Method = getattr(service, name)
+
+        async def handle(_: object, context: Context) -> None:
+            status = grpc.StatusCode.CANCELLED
+            try:
+                with admission.share() as share:
+                    call = Call(context, kind, access.owner(context), admission, share)
+                    if (request := await call.read()) is None:
+                        raise InputError("the call holds no request")
+                    if (response := await method(call, request)) is not None:
+                        await call.write(response)
+                status = grpc.StatusCode.OK
+            except grpc.aio.BaseError:
+                pass  # the caller has gone
+            except Exception as error:
+                status, message = failure_of(error)
+                log.info("call failed", method=name, status=status.name, peer=context.peer())
+                context.set_code(status)
+                context.set_details(message)
+            finally:
+                CALLS.labels(name, status.name).inc()
+
+        return grpc.stream_stream_rpc_method_handler(handle)
+
+    return grpc.method_handlers_generic_handler(
+        SERVICE.full_name,
+        {
+            each.name: handler(each.name, GetMessageClass(each.input_type))
+            for each in SERVICE.methods
+        },
+    )

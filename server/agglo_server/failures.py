@@ -1,0 +1,52 @@
+"""How an exception becomes a gRPC status."""
+
+import errno
+import sqlite3
+import traceback
+from typing import NamedTuple
+
+from grpc import StatusCode
+
+from agglo_proto.statuses import STATUS_OF_ERROR
+from agglo_server.logs import log
+
+
+class Failure(NamedTuple):
+    code: StatusCode
+    message: str
+
+
+class StatusError(Exception):
+    """Ends a call or a job with this status."""
+
+    def __init__(self, code: StatusCode, message: str) -> None:
+        super().__init__(message)
+        self.failure = Failure(code, message)
+
+
+class StartError(Exception):
+    """The server, or its store, cannot start; the message says what to change."""
+
+
+CANCELLED = Failure(StatusCode.ABORTED, "the job was cancelled")
+DISK_FULL = Failure(StatusCode.RESOURCE_EXHAUSTED, "the server's disk is full")
+
+
+def failure_of(error: Exception) -> Failure:
+    if isinstance(error, StatusError):
+        return error.failure
+    for kind, code in STATUS_OF_ERROR.items():
+        if isinstance(error, kind):
+            return Failure(code, str(error)[:1000])  # gRPC drops a status with a long message
+    if isinstance(error, MemoryError):
+        return Failure(StatusCode.RESOURCE_EXHAUSTED, "the server ran out of memory")
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        return DISK_FULL
+    if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_FULL:
+        return DISK_FULL
+    # Of other errors, the text may quote the data, so it stays out of the log.
+    name = type(error).__name__
+    if isinstance(error, OSError | sqlite3.Error | StartError):
+        name += f": {error}"
+    log.error("unexpected error", error=name, at="".join(traceback.format_tb(error.__traceback__)))
+    return Failure(StatusCode.INTERNAL, f"the server failed with {name}")

@@ -1,0 +1,132 @@
+"""A job as the runner and its watchers see it."""
+
+import asyncio
+import os
+import secrets
+import tempfile
+from abc import ABC, abstractmethod
+from collections.abc import AsyncIterator, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from typing import BinaryIO
+
+from agglo_kernels.events import Progress
+from agglo_proto.messages import started_message
+from agglo_proto.network import CHUNK_BYTES
+from agglo_proto.v1 import clustering_pb2 as pb
+from agglo_server.failures import Failure, StatusError
+from agglo_server.logs import log
+from agglo_server.metrics import JOBS
+from agglo_server.orders import Order, Report
+
+_WAITING = Progress("waiting for a worker", 0, 1)
+
+
+def new_id() -> str:
+    return secrets.token_hex(8)
+
+
+class Job(ABC):
+    """The worker never waits for a reader: each follows the result file at its own pace."""
+
+    def __init__(self, job_id: str, order: Order) -> None:
+        self.id = job_id
+        self.order = order
+        self.started: pb.Started | None = None
+        self.done = 0
+        self.running = False
+        self.withdrawn = False
+        self.ended = False
+        self.failure: Failure | None = None
+        self._progress: Progress | None = None
+        self._changed = asyncio.Event()
+
+    @abstractmethod
+    def files(self) -> AbstractContextManager[tuple[int, int]]:
+        """Descriptors of the input and the result."""
+
+    async def survives_crash(self) -> bool:
+        """Note that the worker died under this job, and say whether to run it again."""
+        return False
+
+    async def update(self, report: Report) -> None:
+        if report.started is not None:
+            self.started = started_message(report.started)
+        self._progress = report.progress
+        self.done = max(self.done, report.done)
+        self._announce()
+
+    async def end(self, failure: Failure | None) -> None:
+        if not self.ended:
+            self.ended, self.failure = True, failure
+            self._announce()
+            status = failure.code.name if failure else "OK"
+            JOBS.labels(self.order.task.output, status).inc()
+            device = self.started.options.device if self.started else None
+            log.info("job ended", job=self.id, status=status, device=device)
+
+    def _announce(self) -> None:
+        self._changed.set()
+        self._changed = asyncio.Event()
+
+    def raise_if_failed(self) -> None:
+        if self.failure is not None:
+            raise StatusError(*self.failure)
+
+    async def success(self) -> None:
+        while not self.ended:
+            await self._changed.wait()
+        self.raise_if_failed()
+
+    async def watch(self, result: int, first: int = 0) -> AsyncIterator[list[pb.Event]]:
+        """Batches of events with the records from `first` on, until the job ends."""
+        width = self.order.record_bytes
+        sent_start, sent_progress = False, None
+        while True:
+            self.raise_if_failed()
+            events = []
+            if self.started is not None and not sent_start:
+                events.append(pb.Event(started=self.started))
+                sent_start = True
+            progress = self._progress if self.running or self.ended else _WAITING
+            if progress is not None and progress != sent_progress:
+                events.append(pb.Event(progress=pb.Progress(**progress._asdict())))
+                sent_progress = progress
+            if first < self.done:
+                count = min(self.done - first, max(1, CHUNK_BYTES // width))
+                events.append(event := pb.Event())
+                block = getattr(event, self.order.task.output)
+                block.first, block.records = first, os.pread(result, count * width, first * width)
+                if (first + count) * width > os.fstat(result).st_size:
+                    raise OSError(f"the result of job {self.id} has been cut short on the disk")
+                first += count
+            if events:
+                yield events
+            elif self.ended:
+                return
+            else:
+                await self._changed.wait()
+
+
+class PassingJob(Job):
+    """A job that lasts as long as its call, and is written to no disk."""
+
+    def __init__(self, order: Order, source: BinaryIO, result: BinaryIO) -> None:
+        super().__init__(new_id(), order)
+        self.source = source
+        self.result = result
+
+    @contextmanager
+    def files(self) -> Iterator[tuple[int, int]]:
+        self.source.flush()
+        yield self.source.fileno(), self.result.fileno()
+
+    async def end(self, failure: Failure | None) -> None:
+        self.source.close()
+        await super().end(failure)
+
+
+def memory_file() -> BinaryIO:
+    """A nameless file that another process can map. Unlike /dev/shm, it has no size limit."""
+    if hasattr(os, "memfd_create"):
+        return os.fdopen(os.memfd_create("agglo"), "r+b")
+    return tempfile.TemporaryFile()

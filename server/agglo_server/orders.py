@@ -1,0 +1,92 @@
+"""What the server and a worker process say to each other.
+
+The arrays do not pass through their socket. An order comes with two open files: the worker maps
+the first as its input and writes the result to the second, as records of one width.
+"""
+
+import math
+import pickle
+import struct
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from agglo_kernels.events import Progress, Started
+from agglo_kernels.memory import memory_needed
+from agglo_proto.task import Layout, Task
+from agglo_server.failures import Failure
+
+LENGTH = struct.Struct("<I")
+"""Precedes each pickled message. From the server, a length of 0 cancels the current order."""
+
+_SMALL_BYTES = 32 << 20
+_SMALL_WORK = 5e9
+"""Rows squared times columns: about a second on two cores, for the slowest linkages."""
+
+
+@dataclass(frozen=True)
+class Order:
+    task: Task
+    layout: Layout
+    durable: bool = False
+    """Whether records must be on the disk before they are reported."""
+    of_tree: bool = False
+    """Whether the input is a finished linkage, which only needs cutting."""
+
+    @cached_property
+    def rows(self) -> int:
+        return self.task.rows(self.layout.shape) + self.of_tree
+
+    @property
+    def columns(self) -> int:
+        return math.prod(self.layout.shape[1:])
+
+    @property
+    def input_bytes(self) -> int:
+        return self.layout.array_bytes + 8 * self.rows * self.layout.weighted
+
+    @property
+    def records(self) -> int:
+        return self.rows - 1 if self.task.output == "merges" else self.rows
+
+    @property
+    def record_bytes(self) -> int:
+        return {"merges": 32, "labels": 8, "distances": 8 * self.rows}[self.task.output]
+
+    @property
+    def output_bytes(self) -> int:
+        return self.records * self.record_bytes
+
+    @cached_property
+    def is_small(self) -> bool:
+        work = 0 if self.of_tree else self.rows**2 * max(self.columns, 16)
+        return work <= _SMALL_WORK and self.input_bytes + self.output_bytes <= _SMALL_BYTES
+
+    @cached_property
+    def working_bytes(self) -> int:
+        """What the worker will allocate. Small jobs are not counted, so never wait for memory."""
+        if self.is_small:
+            return 0
+        if self.of_tree:
+            return 3 * self.input_bytes
+        if self.task.output == "distances":
+            return 3 * 8 * self.rows * self.columns  # float64, scaled and normalised copies
+        return memory_needed(self.layout.shape, self.task.options)
+
+
+class Report(NamedTuple):
+    """All that has happened to an order so far. The first, before any order, means "ready"."""
+
+    started: Started | None = None
+    progress: Progress | None = None
+    done: int = 0
+    """How many records of the result are written."""
+    ended: bool = False
+    failure: Failure | None = None
+    leaving: bool = False
+    """The worker no longer trusts its state, and exits."""
+
+
+def framed(message: Order | Report) -> bytes:
+    body = pickle.dumps(message)
+    return LENGTH.pack(len(body)) + body

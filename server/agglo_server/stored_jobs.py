@@ -1,0 +1,171 @@
+"""All submitted jobs: accepting them, finding them, running them again and letting them expire."""
+
+import asyncio
+import hashlib
+import sqlite3
+import time
+from collections.abc import AsyncIterator, Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from typing import Any, BinaryIO, TypeVar
+
+from grpc import StatusCode
+
+from agglo_proto.v1 import clustering_pb2 as pb
+from agglo_server.failures import CANCELLED, StatusError
+from agglo_server.job import new_id
+from agglo_server.logs import log
+from agglo_server.runner import Runner
+from agglo_server.settings import Settings
+from agglo_server.store import DATABASE, Record, Store
+from agglo_server.stored_job import StoredJob, not_found, order_of
+
+T = TypeVar("T")
+
+
+class StoredJobs:
+    def __init__(self, settings: Settings, runner: Runner) -> None:
+        self._folder = settings.state_dir
+        self._keep_seconds = 3600 * settings.keep_hours
+        self._runner = runner
+        self._store: Store | None = None
+        self._thread = ThreadPoolExecutor(1, "store")
+        self._accepting = asyncio.Lock()
+        self._live: dict[str, StoredJob] = {}
+        """Jobs whose end is not yet on the disk."""
+
+    async def _ask(self, function: Callable[..., T], *arguments: Any) -> T:
+        return await asyncio.get_running_loop().run_in_executor(self._thread, function, *arguments)
+
+    async def open_if_present(self) -> None:
+        if (self._folder / DATABASE).exists():
+            await self._open()
+
+    async def _open(self) -> Store:
+        async with self._accepting:
+            if self._store is None:
+                store = await self._ask(Store, self._folder)
+                records = await self._ask(store.unfinished)
+                self._store = store
+                for record in records:
+                    self._run(store, record)
+                await self._runner.fail_jobs_without_device()
+            return self._store
+
+    def _run(self, store: Store, record: Record) -> StoredJob:
+        job = self._live[record.id] = self._job(store, record)
+        self._runner.add(job)
+        return job
+
+    def _job(self, store: Store, record: Record) -> StoredJob:
+        return self._live.get(record.id) or StoredJob(record, store, self._save)
+
+    async def _save(self, job: StoredJob) -> None:
+        """If the disk refuses, the job goes on from memory, and `tidy_for_ever` tries again."""
+        assert self._store is not None
+        record = replace(job.record)
+        try:
+            await self._ask(self._store.save, record)
+        except (sqlite3.Error, OSError) as error:
+            log.error("cannot record the job's state", job=job.id, error=str(error))
+        else:
+            if record.status is not None:
+                self._live.pop(job.id, None)
+
+    async def submit(
+        self, owner: str, request: pb.SubmitJobRequest, chunks: AsyncIterator[bytes]
+    ) -> StoredJob:
+        """Each step that changes the store is shielded, so a caller that leaves cannot halve it."""
+        store = self._store or await asyncio.shield(self._open())
+        head = pb.SubmitJobRequest(upload=request.upload, submission=request.submission)
+        request_id, order = request.submission.request_id, order_of(head)
+        record = Record(new_id(), owner, request_id or None, head.SerializeToString(), "", 0)
+        digest = hashlib.sha256(record.request)
+
+        if earlier := await self._ask(store.find_request, owner, request_id):
+            async for chunk in chunks:  # a retry needs no room in the queue or on the disk
+                digest.update(chunk)
+            return self._repeat(store, earlier, digest.hexdigest())
+
+        def append(file: BinaryIO, chunk: bytes) -> None:
+            store.require_space(len(chunk))
+            digest.update(chunk)
+            file.write(chunk)
+
+        self._runner.check(order)
+        result_bytes = order.output_bytes + request.submission.attachment_bytes
+        store.require_space(order.input_bytes + request.submission.attachment_bytes + result_bytes)
+        try:
+            with store.input_path(record.id).open("xb") as file:
+                async for chunk in chunks:
+                    await asyncio.to_thread(append, file, chunk)
+            store.require_space(result_bytes)
+        except BaseException:
+            store.remove_files(record.id)
+            raise
+        record.digest = digest.hexdigest()
+        return await asyncio.shield(self._accept(store, record, head))
+
+    async def _accept(self, store: Store, record: Record, head: pb.SubmitJobRequest) -> StoredJob:
+        order = order_of(head)
+        try:
+            sizes = order.input_bytes, order.output_bytes
+            await asyncio.to_thread(store.write_result_file, record.id, *sizes)
+            async with self._accepting:
+                earlier = await self._ask(store.find_request, record.owner, record.request_id)
+                if earlier is None:
+                    self._runner.check(order)
+                    record.submitted = time.time()
+                    await self._ask(store.add, record)
+                    return self._run(store, record)
+        except Exception:
+            store.remove_files(record.id)
+            raise
+        store.remove_files(record.id)  # another try of the same request got there first
+        return self._repeat(store, earlier, record.digest)
+
+    def _repeat(self, store: Store, earlier: Record, digest: str) -> StoredJob:
+        if digest != earlier.digest:
+            message = f"this request id was used for job {earlier.id}, with other data or options"
+            raise StatusError(StatusCode.ALREADY_EXISTS, message)
+        return self._job(store, earlier)
+
+    async def find(self, owner: str, job_id: str) -> StoredJob:
+        if self._store and (record := await self._ask(self._store.find, owner, job_id)):
+            return self._job(self._store, record)
+        raise not_found(job_id)
+
+    async def page(self, owner: str, after: int) -> tuple[list[StoredJob], int | None]:
+        if self._store is None:
+            return [], None
+        records, last = await self._ask(self._store.page, owner, after)
+        return [self._job(self._store, record) for record in records], last
+
+    async def cancel(self, job: StoredJob) -> None:
+        if not job.ended:
+            self._runner.withdraw(job)
+            await job.end(CANCELLED)
+
+    async def delete(self, job: StoredJob) -> None:
+        await self.cancel(job)
+        await self._forget(job.id, "job deleted")
+
+    async def _forget(self, job_id: str, message: str) -> None:
+        assert self._store is not None
+        await self._ask(self._store.delete, job_id)
+        self._live.pop(job_id, None)
+        log.info(message, job=job_id)
+
+    async def tidy_for_ever(self) -> None:
+        while True:
+            await asyncio.sleep(min(60, max(1, self._keep_seconds)))
+            if self._store is None:
+                continue
+            for job in [job for job in self._live.values() if job.ended]:
+                await self._save(job)
+            try:
+                oldest = time.time() - self._keep_seconds
+                for job_id in await self._ask(self._store.ended_before, oldest):
+                    await self._forget(job_id, "job expired")
+            except (sqlite3.Error, OSError) as error:
+                log.error("cannot remove old jobs", error=str(error))
