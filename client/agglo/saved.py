@@ -6,6 +6,7 @@ docs/trees.md states the format. Every version ever written must stay readable.
 import json
 import zlib
 from dataclasses import asdict
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile, ZipFile
@@ -29,6 +30,7 @@ def write_tree(tree: Tree, path: FilePath) -> None:
         "format": FORMAT,
         "version": VERSION,
         "options": asdict(tree.options),
+        "weighted": tree.weights is not None,
         "scaling": tree.scaling and tree.scaling.kind,
         "names": None if tree.names is None else list(map(str, tree.names)),
         "columns": None if tree.columns is None else list(map(str, tree.columns)),
@@ -84,7 +86,7 @@ def _tree_in(archive: ZipFile) -> Tree:
         columns=_texts(header["columns"]),
         options=options,
         scaling=scaling,
-        weights=_array(archive, "weights") if "weights.npy" in archive.namelist() else None,
+        weights=_array(archive, "weights") if header["weighted"] else None,
     )
     check_linkage(tree.linkage)
     return tree
@@ -92,7 +94,7 @@ def _tree_in(archive: ZipFile) -> Tree:
 
 def _array(archive: ZipFile, name: str) -> Floats:
     """Reads the bytes that are there, not as many as a damaged array header may claim."""
-    with archive.open(f"{name}.npy") as member:
+    with BytesIO(archive.read(f"{name}.npy")) as member:  # whole, so its checksum is tested
         np.lib.format.read_magic(member)
         shape, fortran_order, dtype = np.lib.format.read_array_header_1_0(member)
         if dtype != "<f8":

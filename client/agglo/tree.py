@@ -19,6 +19,8 @@ from agglo_kernels.scaling import Scaling
 
 if TYPE_CHECKING:
     from agglo.files import FilePath
+    from agglo.fitted import ClusterSummary
+    from agglo_kernels.analysis.pairs import Score
 
 _DEFAULT_OPTIONS = Options()
 
@@ -102,6 +104,80 @@ class Tree:
         """
         return widest_gaps(self.linkage, min_k, max_k)
 
+    def summary(
+        self, data: Any, k: int | None = None, *, height: float | None = None, min_size: int = 1
+    ) -> "list[ClusterSummary]":
+        """The size, centre and most typical row of each cluster of a cut."""
+        from agglo.fitted import summarise
+
+        return summarise(self, data, self._one_cut(k, height, min_size))
+
+    def silhouette(
+        self,
+        data: Any,
+        k: int | None = None,
+        *,
+        height: float | None = None,
+        min_size: int = 1,
+        sample: int | None = None,
+    ) -> "Score":
+        """The mean silhouette of a cut, over `sample` rows: by default all, up to 10,000."""
+        from agglo.fitted import original_rows, pairs_of
+        from agglo_kernels.analysis.silhouette import silhouette
+
+        labels = self._one_cut(k, height, min_size)
+        return silhouette(pairs_of(self, original_rows(self, data)), labels, sample)
+
+    def cophenetic_correlation(self, data: Any, *, sample: int | None = None) -> "Score":
+        """How well the heights at which rows join follow their distances; sampled likewise."""
+        from agglo.fitted import original_rows, pairs_of
+        from agglo_kernels.analysis.cophenetic import cophenetic_correlation
+
+        pairs = pairs_of(self, original_rows(self, data))
+        return cophenetic_correlation(pairs, self.linkage, sample)
+
+    def assign(
+        self,
+        data: Any,
+        new_rows: Any,
+        k: int | None = None,
+        *,
+        height: float | None = None,
+        min_size: int = 1,
+    ) -> Ints:
+        """For each new row, the label of its nearest row of `data`, under the fitted scaling.
+
+        Under the precomputed metric, a new row is its distances to the clustered rows.
+        """
+        from agglo.fitted import nearest_fitted_rows
+
+        return self._one_cut(k, height, min_size)[nearest_fitted_rows(self, data, new_rows)]
+
+    def optimal_order(self, data: Any) -> "Tree":
+        """The same clusters, with the least possible distance between neighbouring leaves."""
+        from agglo.fitted import original_rows, pairs_of
+        from agglo_kernels.analysis.optimal_order import optimally_ordered
+
+        return Tree(
+            optimally_ordered(pairs_of(self, original_rows(self, data)), self.linkage),
+            names=self.names,
+            columns=self.columns,
+            options=self.options,
+            scaling=self.scaling,
+            weights=self.weights,
+        )
+
+    def to_newick(self, path: "FilePath | None" = None) -> str:
+        """The tree as Newick text, also written to `path` if one is given."""
+        from agglo.files import atomic_write
+        from agglo.newick import newick
+
+        text = newick(self.linkage, self.names)
+        if path is not None:
+            with atomic_write(path) as file:
+                file.write(f"{text}\n".encode())
+        return text
+
     def save(self, path: "FilePath") -> None:
         """Write the tree for `agglo.load`; a failure leaves any earlier file as it was."""
         from agglo.saved import write_tree
@@ -136,6 +212,10 @@ class Tree:
         from agglo.pictures.page import notebook_html
 
         return notebook_html(self)
+
+    def _one_cut(self, k: int | None, height: float | None, min_size: int) -> Ints:
+        check_cut(self.rows, k, height)
+        return self.cut(k, height=height, min_size=min_size)
 
 
 def load(path: "FilePath") -> Tree:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from agglo_kernels.analysis.nodes import children, node_sizes, parents
+from agglo_kernels.analysis.nodes import children, highest_merges, node_sizes
 from agglo_kernels.arrays import Floats, Ints
 from agglo_kernels.errors import InputError
 
@@ -46,13 +46,7 @@ def cut_at_height(linkage: Floats, height: float, min_size: int = 1) -> Ints:
     rows = len(linkage) + 1
     check_cut(rows, None, height)
     check_count("min_size", min_size)
-    undone = linkage[:, 2] > height
-    if (undone[:-1] > undone[1:]).any():  # heights fall, so undo all that contains a high merge
-        ancestor = parents(linkage)[rows:] - rows
-        for _ in range(rows.bit_length()):
-            undone[ancestor[undone]] = True
-            ancestor = ancestor[ancestor]
-    return _labels(linkage, ~undone, min_size)
+    return _labels(linkage, highest_merges(linkage) <= height, min_size)
 
 
 def labels_of_groups(group_ids: NDArray[np.integer[Any]]) -> Ints:

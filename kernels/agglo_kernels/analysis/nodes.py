@@ -29,6 +29,18 @@ def parents(linkage: Floats) -> Ints:
     return parent
 
 
+def highest_merges(linkage: Floats) -> Floats:
+    """For each merge, the greatest height in its subtree: its own, unless heights fall."""
+    highest = linkage[:, 2].copy()
+    if (highest[:-1] > highest[1:]).any():
+        rows = len(linkage) + 1
+        ancestor = parents(linkage)[rows:] - rows
+        for _ in range(rows.bit_length()):
+            np.maximum.at(highest, ancestor, highest.copy())
+            ancestor = ancestor[ancestor]
+    return highest
+
+
 def node_starts(linkage: Floats) -> Ints:
     """The place of each node's first leaf, counting from the left of the dendrogram."""
     left, right = children(linkage)

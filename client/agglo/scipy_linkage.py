@@ -1,0 +1,56 @@
+"""SciPy's `linkage` call."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from agglo.calls import cluster
+from agglo.inputs import observations
+from agglo_kernels.arrays import Floats, to_host
+from agglo_kernels.errors import InputError
+from agglo_kernels.options import GEOMETRIC_METHODS, METRICS, Options
+
+
+def linkage(
+    y: Any,
+    method: str = "single",
+    metric: str | Callable[[Floats, Floats], float] | None = None,
+    optimal_ordering: bool = False,
+    *,
+    device: str = "auto",
+) -> Floats:
+    """The linkage matrix of observations (2-D) or of condensed distances (1-D), as in SciPy.
+
+    A metric that only SciPy knows, or a function of two rows, goes through `pdist`.
+    """
+    values = observations(y).values
+    if len(values.shape) == 1:
+        if not len(values):
+            raise InputError("the condensed distance matrix is empty")
+        metric = "precomputed"
+    elif metric is not None and metric not in METRICS:
+        values, metric = condensed_distances(to_host(values), method, metric), "precomputed"
+    if optimal_ordering and len(values.shape) == 2:
+        from agglo_kernels.analysis.optimal_order import check_orderable
+
+        check_orderable(len(values))
+    tree = cluster(values, method, metric, device=device)
+    return (tree.optimal_order(values) if optimal_ordering else tree).linkage
+
+
+def condensed_distances(rows: Floats, method: str, metric: Any) -> Floats:
+    """`pdist`, once it is clear that the method can use its result and that it fits."""
+    from scipy.spatial.distance import pdist
+
+    from agglo_kernels.memory import require_memory
+
+    Options(method).resolved()
+    if method in GEOMETRIC_METHODS:
+        raise InputError(f"{method} linkage needs the euclidean metric, not {metric!r:.80}")
+    require_memory(8 * math.comb(len(rows), 2), f"the {metric!r:.80} distances")
+    try:
+        return np.asarray(pdist(rows, metric))
+    except ValueError as error:
+        raise InputError(str(error)) from error

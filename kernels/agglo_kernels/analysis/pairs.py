@@ -1,0 +1,82 @@
+"""Distances between chosen rows, a tile at a time, whether computed or given."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from agglo_kernels.arrays import Floats, Ints
+from agglo_kernels.cuts import check_count
+from agglo_kernels.engine import cross_distances
+from agglo_kernels.options import Options
+
+_TILE_CELLS = 1 << 21
+_TILE_ROWS = 1024
+_PAIR_BUDGET = 10**8
+_SMALLEST_SAMPLE = 1000
+
+
+class Score(NamedTuple):
+    value: float
+    sampled: bool
+    """True if the value is an estimate from a sample of the rows."""
+
+    def __float__(self) -> float:
+        return self.value
+
+
+@dataclass(frozen=True)
+class Pairs:
+    values: Floats
+    """Scaled observations; under "precomputed", square or condensed distances."""
+    options: Options
+
+    def between(self, rows: Ints, others: Ints) -> Floats:
+        if self.options.metric != "precomputed":
+            return cross_distances(self.values[rows], self.values[others], self.options)
+        if self.values.ndim == 2:
+            return self.values[np.ix_(rows, others)]
+        if not len(self.values):
+            return np.zeros((len(rows), len(others)))
+        count = math.isqrt(2 * len(self.values)) + 1
+        low, high = np.minimum.outer(rows, others), np.maximum.outer(rows, others)
+        given = self.values[low * (2 * count - low - 3) // 2 + high - 1]
+        return np.where(low == high, 0.0, given)
+
+    def tiles(self, rows: Ints, others: Ints) -> Iterator[tuple[slice, slice, Floats]]:
+        """Slices of rows and of others with their distances; `others` advances first."""
+        for down, across in tile_slices(len(rows), len(others)):
+            yield down, across, self.between(rows[down], others[across])
+
+
+def tile_slices(rows: int, others: int) -> Iterator[tuple[slice, slice]]:
+    height = max(1, min(rows, _TILE_ROWS))
+    width = _TILE_CELLS // max(height, 32)
+    for top in range(0, rows, height):
+        for left in range(0, others, width):
+            yield slice(top, min(top + height, rows)), slice(left, min(left + width, others))
+
+
+def affordable_rows(rows: int) -> int:
+    """How many rows to compare with all the others by default: every one, up to 10,000."""
+    return max(_SMALLEST_SAMPLE, _PAIR_BUDGET // rows)
+
+
+def sample_places(rows: int, sample: int | None) -> Ints:
+    """One random place from each of `sample` equal stretches, the same on every call."""
+    if sample is None:
+        sample = affordable_rows(rows)
+    check_count("sample", sample)
+    if sample >= rows:
+        return np.arange(rows)
+    edges = np.arange(sample + 1) * rows // sample
+    return np.random.default_rng(0).integers(edges[:-1], edges[1:])
+
+
+def grouped(labels: Ints) -> tuple[Ints, Ints]:
+    """The labelled rows in order of label, and the k + 1 edges of the clusters among them."""
+    order = np.argsort(labels, kind="stable")
+    order = order[labels[order] >= 0]
+    return order, np.concatenate(([0], np.cumsum(np.bincount(labels[order]))))
