@@ -1,5 +1,6 @@
 """The four calls, written once over a source of events: this process, or a server."""
 
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing
@@ -58,7 +59,7 @@ class Calls(ABC):
         "unit". A row with weight w counts as w equal rows. `progress` and `on_merge` are called
         as the work goes on. `scheduler` is a Dask address or client, for embedded calls only.
         """
-        table = observations(data)
+        table, weights = observations(data), weights_for(data, weights)
         task = Task("merges", Options(method, metric, p, scale, device))
         events = reporting(self._events(task, table.values, weights, scheduler), progress)
         return tree_from(events, table.names, table.columns, weights, on_merge)
@@ -78,7 +79,9 @@ class Calls(ABC):
     ) -> Generator[Merge, None, None]:
         """Yield the merges of `cluster` in order, each once it is final. Leaving cancels."""
         task = Task("merges", Options(method, metric, p, scale, device))
-        events = self._events(task, observations(data).values, weights, scheduler)
+        events = self._events(
+            task, observations(data).values, weights_for(data, weights), scheduler
+        )
         return merges_from(reporting(events, progress))
 
     def labels(
@@ -98,7 +101,9 @@ class Calls(ABC):
     ) -> Ints:
         """What `cluster(...).cut(k=, height=)` gives, doing only the work that the cut needs."""
         task = Task("labels", Options(method, metric, p, scale, device), k, height)
-        events = self._events(task, observations(data).values, weights, scheduler)
+        events = self._events(
+            task, observations(data).values, weights_for(data, weights), scheduler
+        )
         return labels_from(reporting(events, progress))
 
     def distances(
@@ -122,6 +127,16 @@ class Calls(ABC):
                 if isinstance(event, DistanceRows):
                     matrix[event.first_row :][: len(event.distances)] = event.distances
         return matrix
+
+
+def weights_for(data: Any, weights: Array | None) -> Array | None:
+    """The weights that were given, or else those of a table that was read with some."""
+    return data.weights if weights is None and is_table(data) else weights
+
+
+def is_table(data: object) -> bool:
+    """Without loading the readers, which whoever has a Table has done."""
+    return isinstance(data, getattr(sys.modules.get("agglo.tables"), "Table", ()))
 
 
 def reporting(events: Events, progress: OnProgress) -> Events:

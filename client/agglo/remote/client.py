@@ -3,7 +3,7 @@
 import uuid
 from typing import Any, NamedTuple, Self
 
-from agglo.calls import Calls
+from agglo.calls import Calls, weights_for
 from agglo.files import FilePath
 from agglo.inputs import observations
 from agglo.remote.job import Job, JobStatus
@@ -87,9 +87,8 @@ class Client(Calls):
         program that is itself restarted need not run it twice.
         """
         table, options = observations(data), Options(method, metric, p, scale, device)
-        upload = Upload(Task("merges", options), table.values, weights)
-        listed_weights = None if upload.weights is None else upload.weights.astype(float).tolist()
-        attachment = Legend(table.names, table.columns, listed_weights).to_bytes()
+        upload = Upload(Task("merges", options), table.values, weights_for(data, weights))
+        attachment = Legend.of(data, table, upload.weights).to_bytes()
         submission = pb.Submission(
             options=options_message(options),
             request_id=request_id or uuid.uuid4().hex,

@@ -2,9 +2,17 @@
 
 import json
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
+import numpy as np
+
+from agglo.calls import is_table
+from agglo.inputs import Observations
+from agglo_kernels.arrays import Array
 from agglo_kernels.errors import InputError
+
+if TYPE_CHECKING:
+    from agglo.tables import Table
 
 _FORMAT = "agglo-legend"
 _VERSION = 1
@@ -14,6 +22,26 @@ class Legend(NamedTuple):
     names: Sequence[str] | None = None
     columns: Sequence[str] | None = None
     weights: Sequence[float] | None = None
+    id: str | None = None
+    """This and the rest are a Table's, so that labels can be lined up with its file."""
+    dropped: Sequence[int] | None = None
+    all_names: Sequence[str] | None = None
+
+    @classmethod
+    def of(cls, data: Any, observed: Observations, weights: Array | None) -> "Legend":
+        listed = None if weights is None else weights.astype(np.float64).tolist()
+        legend = cls(observed.names, observed.columns, listed, data.id if is_table(data) else None)
+        if is_table(data) and len(data.dropped):
+            return legend._replace(dropped=data.dropped.tolist(), all_names=data.all_names)
+        return legend
+
+    def table(self, rows: int) -> "Table":
+        """The table that was submitted, less its numbers."""
+        from agglo.tables import Table
+
+        names = self.all_names if self.dropped else self.names
+        dropped = np.array(self.dropped or (), np.int64)
+        return Table(np.empty((rows, 0)), names, self.columns or (), self.id, dropped=dropped)
 
     def to_bytes(self) -> bytes:
         known = {name: part for name, part in self._asdict().items() if part is not None}
