@@ -64,7 +64,7 @@ def plot(
         "Dendrogram" if title is None else title,
         describe(tree),
         colouring.caption,
-        "a grey wedge may hold several" if needed > tips else "",
+        "grey wedges may hold several clusters" if needed > tips else "",
         "cut among tied or falling heights" if colouring.line is None and colouring.k != 1 else "",
     )
     return figures.save(ax, path)
@@ -103,7 +103,7 @@ def _draw_collapsed(ax: Axes, shape: Outline, edges: Ints) -> None:
 
 def _name_tips(ax: Axes, tree: Tree, names: Sequence[object], edges: Ints, pitch: float) -> None:
     size = min(9.0, 0.92 * pitch)
-    longest = int(np.clip(figures.size_in_points(ax)[1] / size * 0.7, 8, 32))
+    longest = float(np.clip(0.4 * figures.size_in_points(ax)[1] / size, 5, 19))
     texts = [
         f"({count:,})" if count > 1 else printable(names[row], longest)
         for row, count in zip(tree.leaves[edges[:-1]], np.diff(edges), strict=True)
@@ -112,7 +112,7 @@ def _name_tips(ax: Axes, tree: Tree, names: Sequence[object], edges: Ints, pitch
     ax.set_xticks(np.arange(len(texts)) + 0.5)
     ax.set_xticklabels(texts, rotation=0 if upright else 90, fontsize=size, **literal(texts))
     ax.tick_params(axis="x", length=0)
-    truncated = f"The top {len(texts)} branches (number of rows in brackets)"
+    truncated = f"Top {len(texts)} branches (rows in each)"
     ax.set_xlabel(truncated if len(texts) < tree.rows else "Observations", fontsize=9)
 
 

@@ -1,17 +1,18 @@
 """Making, heading and saving matplotlib figures."""
 
+import textwrap
 import warnings
 from typing import IO, Any
 
 from matplotlib import rc_context
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure, SubplotParams
+from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from agglo.files import FilePath, atomic_write
 from agglo.pictures.colouring import ink_on
 from agglo.pictures.formats import check_picture_path
-from agglo.pictures.lettering import literal, printable
+from agglo.pictures.lettering import ems, literal, printable
 
 INK = "#22262b"
 FAINT_INK = "#5b626b"
@@ -27,16 +28,15 @@ def new_figure(path: FilePath | None, width: float, height: float) -> Figure:
     layout.set(
         rect=(MARGIN / width, MARGIN / height, 1 - 2 * MARGIN / width, 1 - 2 * MARGIN / height)
     )
-    # Until the layout has run, these margins tell how much room the axes will have.
-    options: dict[str, Any] = {
-        "layout": layout,
-        "subplotpars": SubplotParams(left=0.75 / width, right=1 - 0.2 / width),
-    }
-    if path is not None:
-        return Figure((width, height), **options)
-    from matplotlib import pyplot
+    if path is None:
+        from matplotlib import pyplot
 
-    return pyplot.figure(figsize=(width, height), **options)
+        figure = pyplot.figure(figsize=(width, height), layout=layout)
+    else:
+        figure = Figure((width, height), layout=layout)
+    # Until the layout has run, these margins tell how much room the axes will have.
+    figure.subplotpars.update(left=0.75 / width, right=1 - 0.2 / width)
+    return figure
 
 
 def size_in_points(ax: Axes) -> tuple[float, float]:
@@ -45,16 +45,13 @@ def size_in_points(ax: Axes) -> tuple[float, float]:
 
 
 def add_heading(ax: Axes, title: str, *notes: str) -> None:
-    """A title, and below it the notes on as few lines as the width of the axes allows."""
-    letters = size_in_points(ax)[0] / 4.8
-    lines: list[str] = []
-    for note in " · ".join(filter(None, notes)).split(" · "):
-        if lines and len(lines[-1]) + len(note) + 3 <= letters:
-            lines[-1] += f" · {note}"
-        else:
-            lines.append(note)
+    """A title, and on one line below it the notes, less the first ones if there is no room."""
+    room = size_in_points(ax)[0]
+    parts = " · ".join(filter(None, notes)).split(" · ")
+    while len(parts) > 1 and 7.8 * ems(" · ".join(parts)) > room:
+        del parts[0]
     ax.annotate(
-        "\n".join(lines),
+        " · ".join(parts),
         (0, 1),
         (0, 6),
         xycoords="axes fraction",
@@ -63,13 +60,13 @@ def add_heading(ax: Axes, title: str, *notes: str) -> None:
         fontsize=8.5,
         color=FAINT_INK,
     )
-    title = printable(title, max(int(letters / 1.6), 20))
-    ax.set_title(title, loc="left", pad=12 + 11 * len(lines), fontsize=13, **literal([title]))
+    title = textwrap.fill(printable(title, 150), max(int(room / 7.5), 20))
+    ax.set_title(title, loc="left", pad=21, fontsize=13, **literal(title.splitlines()))
 
 
 def fit_side_by_side(texts: list[str], pitch: float) -> bool:
     """Whether tick labels this many points apart can stay unturned."""
-    return all(len(text) * (6.8 if text.isascii() else 10) < pitch for text in texts)
+    return (max(map(ems, texts), default=0) + 0.4) * 9 < pitch
 
 
 def write_on_cluster(ax: Axes, place: tuple[float, float], text: str, label: int) -> None:
@@ -82,7 +79,7 @@ def lighten_frame(ax: Axes, *kept_sides: str) -> None:
         spine.set(visible=side in kept_sides, color=FAINT_INK, linewidth=0.6)
     ax.tick_params(color=FAINT_INK, width=0.6, labelsize=8)
     ax.xaxis.get_offset_text().set(size=8)
-    ax.yaxis.get_offset_text().set(size=8, ha="right")  # clear of the heading
+    ax.yaxis.get_offset_text().set(size=8, x=-0.01, ha="right")  # clear of the heading
 
 
 def save(ax: Axes, path: FilePath | None) -> Axes:

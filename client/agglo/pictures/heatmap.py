@@ -9,13 +9,14 @@ from matplotlib.colors import Normalize, to_rgba_array
 
 from agglo.calls import cluster
 from agglo.files import FilePath
-from agglo.fitted import original_rows, scaled
-from agglo.inputs import observations
+from agglo.fitted import scaled
 from agglo.pictures import figures
 from agglo.pictures.colouring import Colouring, colour_of, describe, row_names
 from agglo.pictures.dendrogram import draw_lines
-from agglo.pictures.lettering import literal, printable
+from agglo.pictures.figures import POINTS_PER_INCH
+from agglo.pictures.lettering import ems, literal, printable
 from agglo.pictures.outline import outline, run_edges, spread_edges, steps_of_gaps
+from agglo.pictures.table import table_of
 from agglo.tree import Tree
 from agglo_kernels.arrays import Floats, Ints
 from agglo_kernels.cuts import UNASSIGNED
@@ -23,6 +24,7 @@ from agglo_kernels.cuts import UNASSIGNED
 MOST_CELLS = 800  # along one side: about one a pixel
 MOST_NAMES = 150
 MOST_TIPS = 400
+NAME_SIZE = 8.5
 
 
 def heatmap(
@@ -39,14 +41,20 @@ def heatmap(
 ) -> Axes:
     """Show the values as they were clustered, after scaling. Returns the axes of the cells."""
     colouring = Colouring.of(tree, k, height, min_size)
-    table = observations(data)
-    values = scaled(tree, original_rows(tree, table))
-    columns = table.columns or tree.columns or range(values.shape[1])
-    column_tree = cluster(values.T, method=tree.options.method, metric="euclidean", device="cpu")
+    rows, columns = table_of(tree, data, first_row)
+    values = scaled(tree, rows)
+    column_tree = tree
+    if tree.options.metric != "precomputed":
+        column_tree = cluster(values.T, tree.options.method, "euclidean", device="cpu")
     labels = colouring.leaf_labels
 
+    row_texts = _texts(row_names(tree, first_row), tree.leaves)
+    column_texts = _texts(columns, column_tree.leaves)
     width, depth = _inches(column_tree.rows, 3.5, 0.28), _inches(tree.rows, 2.0, 0.14)
-    figure = figures.new_figure(path, width + 3.6, depth + 2.6)
+    turned = not figures.fit_side_by_side(column_texts, width * POINTS_PER_INCH / len(columns))
+    figure = figures.new_figure(
+        path, width + 2.5 + _length(row_texts), depth + 2.1 + turned * _length(column_texts)
+    )
     axes = figure.subplot_mosaic(
         [["heading"] * 3, ["key", ".", "columns"], ["rows", "band", "cells"]],
         width_ratios=[1.7, 0.2, width],
@@ -54,8 +62,9 @@ def heatmap(
     )
     cells = _averaged(_averaged(values, tree.leaves).T, column_tree.leaves).T
     _draw_cells(axes["cells"], axes["key"], cells, values.shape, cmap, tree.options.scale)
-    _name(axes["cells"].yaxis, row_names(tree, first_row), tree.leaves, depth, "rows")
-    _name(axes["cells"].xaxis, columns, column_tree.leaves, width, "columns")
+    _name(axes["cells"].yaxis, row_texts, tree.rows, depth, "rows")
+    _name(axes["cells"].xaxis, column_texts, len(columns), width, "columns")
+    axes["cells"].tick_params(axis="x", labelrotation=90 * turned)
     _draw_band(axes["band"], labels, depth)
     _draw_tree(axes["rows"], tree, labels, sideways=True)
     _draw_tree(axes["columns"], column_tree, np.full(column_tree.rows, UNASSIGNED), sideways=False)
@@ -67,6 +76,14 @@ def heatmap(
         axes["heading"], "Heat map" if title is None else title, describe(tree), colouring.caption
     )
     return figures.save(axes["cells"], path)
+
+
+def _texts(names: Sequence[object], order: Ints) -> list[str]:
+    return [printable(names[index]) for index in order] if len(order) <= MOST_NAMES else []
+
+
+def _length(texts: list[str]) -> float:
+    return max(map(ems, texts), default=1) * NAME_SIZE / POINTS_PER_INCH
 
 
 def _inches(count: int, least: float, each: float) -> float:
@@ -113,22 +130,12 @@ def _draw_cells(
     figures.lighten_frame(bar.ax)
 
 
-def _name(axis: Axis, names: Sequence[object], order: Ints, inches: float, noun: str) -> None:
-    if len(order) > MOST_NAMES:
-        averaged = ", neighbours averaged" if len(order) > MOST_CELLS else ""
-        axis.set_ticks([])
-        axis.set_label_text(f"{len(order):,} {noun}{averaged}", fontsize=9)
-        return
-    texts = [printable(names[index]) for index in order]
-    pitch = inches * figures.POINTS_PER_INCH / len(order)
-    turned = noun == "columns" and not figures.fit_side_by_side(texts, pitch)
-    axis.set_ticks(
-        np.arange(len(order)) + 0.5,
-        texts,
-        fontsize=min(8.5, 0.85 * pitch),
-        rotation=90 if turned else 0,
-        **literal(texts),
-    )
+def _name(axis: Axis, texts: list[str], count: int, inches: float, noun: str) -> None:
+    size = min(NAME_SIZE, 0.85 * inches * POINTS_PER_INCH / count)
+    axis.set_ticks(np.arange(len(texts)) + 0.5, texts, fontsize=size, **literal(texts))
+    if not texts:
+        averaged = ", neighbours averaged" if count > MOST_CELLS else ""
+        axis.set_label_text(f"{count:,} {noun}{averaged}", fontsize=9)
 
 
 def _draw_band(ax: Axes, labels: Ints, inches: float) -> None:

@@ -1,24 +1,30 @@
 """Users' text in a figure: taken literally, cut to length, in fonts that have its characters."""
 
+import logging
 import re
-import warnings
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import cache
 from typing import Any
+from unicodedata import east_asian_width
 
 from matplotlib import font_manager, rcParams
 
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff\u2028\u2029\ufffe\uffff]")
 
 
-def printable(text: object, longest: int = 32) -> str:
-    """One line, shortened in the middle, since long names often differ only at their ends."""
+def printable(text: object, room: float = 19) -> str:
+    """One line of at most `room` ems, cut in the middle, as long names differ at the end."""
     line = _UNPRINTABLE.sub(" ", str(text))
-    if len(line) <= longest:
+    if (width := ems(line)) <= room:
         return line
-    tail = longest // 3
-    return f"{line[: longest - tail - 1]}…{line[-tail:]}"
+    kept = max(int(len(line) * (room - 1) / width), 3)
+    return f"{line[: kept - kept // 3]}…{line[-(kept // 3) :]}"
+
+
+def ems(text: str) -> float:
+    """About how wide the text is, in multiples of its font size."""
+    return sum(1.0 if east_asian_width(c) in "WF" else 0.56 if c.islower() else 0.66 for c in text)
 
 
 def literal(texts: Iterable[str]) -> dict[str, Any]:
@@ -43,10 +49,9 @@ def _families_with(characters: frozenset[int]) -> tuple[str, ...]:
         if not missing:
             return tuple(families)
     examples = "".join(map(chr, sorted(missing)[:5]))
-    warnings.warn(
-        f"no installed font has the characters {examples!r}, so PNG and PDF show boxes for them: "
-        "install one that does, such as Noto, or write SVG or HTML",
-        stacklevel=2,
+    logging.getLogger("agglo").warning(
+        f"No installed font has characters such as {examples!r}, so PNG and PDF show boxes: "
+        "install one that does, such as Noto, or write SVG or HTML."
     )
     return tuple(families)
 

@@ -105,7 +105,7 @@ function mark([first, end], level, text) {
 
 function markRow(position) {
   const label = cut.labelAt(position);
-  mark([position, position + 1], view.top / 8, `${nameOf(leaves[position])} · ${label === UNASSIGNED ? "no cluster" : `cluster ${label}`}`);
+  mark([position, position + 1], view.top / 8, `${data.names ? "" : "Row "}${nameOf(leaves[position])} · ${label === UNASSIGNED ? "no cluster" : `cluster ${label}`}`);
 }
 
 /** The highest merge whose bar is at or below the pointer. */
@@ -196,7 +196,7 @@ byId("download").onclick = () => {
 
 showCut();
 showView();
+const plot = canvas.parentElement;
 new ResizeObserver(() => {
-  const { width, height } = canvas.getBoundingClientRect();
-  if (width !== view.width || height !== view.height) showView();
-}).observe(canvas);
+  if (plot.clientWidth !== view.width || plot.clientHeight !== view.height) showView();
+}).observe(plot);

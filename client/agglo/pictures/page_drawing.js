@@ -30,14 +30,14 @@ function fitted(name) {
 /** Everything about a view that does not depend on the cut. */
 function layOut(range) {
   const [first, end] = range;
-  const { width, height } = canvas.getBoundingClientRect();
+  const { clientWidth: width, clientHeight: height } = canvas.parentElement;
   const pitch = Math.max(width - LEFT - RIGHT, 1) / (end - first);
   const fontSize = Math.min(12, pitch);
   setFont(fontSize);
   const names = pitch < NAME_PITCH ? [] : Array.from(leaves.subarray(first, end), (row) => fitted(nameOf(row)));
   const widest = Math.max(0, ...names.map((name) => pen.measureText(name).width));
   const upright = widest + 6 < pitch;
-  const floor = height - BAND - 12 - (upright && names.length ? 12 : widest);
+  const floor = height - BAND - 12 - (upright && names.length ? 12 : Math.ceil(widest));
   const merges = outline(range, Math.ceil((pitch * (end - first)) / 2));
   const top = 1.02 * Math.max(0, ...merges.map((merge) => merge.height)) || 1;
   return {
@@ -52,6 +52,7 @@ function layOut(range) {
 function draw(view, cut) {
   canvas.width = view.width * devicePixelRatio;
   canvas.height = view.height * devicePixelRatio;
+  canvas.style.cssText = `width: ${view.width}px; height: ${view.height}px`;
   pen.scale(devicePixelRatio, devicePixelRatio);
   pen.textBaseline = "middle";
   drawAxis(view);
@@ -107,9 +108,9 @@ function drawBand(view, cut) {
     if (label === UNASSIGNED) continue;
     pen.fillStyle = colourOf(label);
     pen.fillRect(start, view.floor + 3, end - start - (end - start > 5 ? 1 : 0), BAND);
-    if (pen.measureText(label).width + 4 > end - start) continue;
+    const fits = (text) => pen.measureText(text).width + 4 <= end - start;
     pen.fillStyle = data.inks[label % data.inks.length];
-    pen.fillText(label, (start + end) / 2, view.floor + 4 + BAND / 2);
+    pen.fillText([`cluster ${label}`, label].find(fits) ?? "", (start + end) / 2, view.floor + 4 + BAND / 2);
   }
 }
 

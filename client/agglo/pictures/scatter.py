@@ -7,11 +7,11 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from agglo.files import FilePath
-from agglo.fitted import original_rows, scaled
-from agglo.inputs import observations
+from agglo.fitted import scaled
 from agglo.pictures import figures
 from agglo.pictures.colouring import PALETTE, Colouring, colour_of, describe
 from agglo.pictures.lettering import literal, printable
+from agglo.pictures.table import table_of
 from agglo.tree import Tree
 from agglo_kernels.arrays import Floats, Ints
 from agglo_kernels.cuts import UNASSIGNED
@@ -43,7 +43,7 @@ def scatter(
     _draw_points(ax, points, colouring.labels)
     _add_legend(ax, colouring.labels)
     figures.lighten_frame(ax, "left", "bottom")
-    titles = [printable(text, 60) for text in titles]
+    titles = [printable(text, 36) for text in titles]
     ax.set_xlabel(titles[0], fontsize=9, **literal(titles))
     ax.set_ylabel(titles[1], fontsize=9, **literal(titles))
     figures.add_heading(
@@ -55,10 +55,7 @@ def scatter(
 def _coordinates(
     tree: Tree, data: object, features: Sequence[str | int] | None, first_row: int
 ) -> tuple[Floats, list[str]]:
-    table = observations(data)
-    rows = original_rows(tree, table)
-    numbered = (f"Column {column}" for column in range(rows.shape[1]))
-    columns = list(table.columns or tree.columns or numbered)
+    rows, columns = table_of(tree, data, first_row)
     if features is not None:
         if isinstance(features, str) or len(features) != 2:
             raise InputError(f"features must be two columns, not {features!r:.80}")
