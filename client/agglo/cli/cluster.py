@@ -7,8 +7,10 @@ from typing import TYPE_CHECKING, Any
 import agglo
 from agglo.cli import results
 from agglo.cli.clustering import add_clustering_arguments, clustering_options
+from agglo.cli.connection import add_server_arguments, connect
 from agglo.cli.progress import Display, describe_merge
 from agglo.cli.reading import add_table_arguments, places_by_name, read
+from agglo_kernels.errors import InputError
 
 if TYPE_CHECKING:
     from agglo.calls import Merge
@@ -31,20 +33,28 @@ def add_parser(subparsers: Any) -> None:
     results.add_cut_arguments(parser)
     results.add_output_arguments(parser, "output", *results.OUTPUTS)
     add_table_arguments(parser)
+    add_server_arguments(parser)
     parser.set_defaults(run=run)
 
 
 def run(args: argparse.Namespace) -> None:
     options = clustering_options(args)
+    if args.server is not None and args.scheduler:
+        raise InputError("--scheduler is for work done here, so it cannot go with --server")
+    if args.server is None and (args.token_file or args.tls or args.tls_ca or args.tls_cert):
+        raise InputError("the token and TLS options need --server")
     results.check_paths({"output": "-"} | results.requested(args), args.file)
     with ExitStack() as stack:
         calls: Any = agglo
-        if args.scheduler:
+        if args.server is not None:
+            calls = stack.enter_context(connect(args))
+            calls.info()  # a wrong address or token should fail before a long read
+        elif args.scheduler:
             options["scheduler"] = args.scheduler
         table = read(args)
         results.scatter_axes(args, table)
         stack.enter_context(places_by_name(table))
-        _cluster(args, calls, table, options | {"weights": table.weights})
+        _cluster(args, calls, table, options)
 
 
 def _cluster(args: argparse.Namespace, calls: Any, table: "Table", options: dict[str, Any]) -> None:

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 import agglo
-from agglo.cli import cluster, saved
+from agglo.cli import cluster, jobs, saved
 from agglo.cli.output import say
 
 FAILED, MISUSED, INTERRUPTED, PIPE_CLOSED = 1, 2, 130, 141
@@ -37,7 +37,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser = _Parser(prog="agglo", description="Exact agglomerative hierarchical clustering.")
     parser.add_argument("--version", action=_Version, nargs=0, help="print the version")
     subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for module in (cluster, saved):
+    for module in (cluster, saved, jobs):
         module.add_parser(subparsers)
     args = parser.parse_args(argv)
     if argv is None:

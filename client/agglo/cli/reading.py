@@ -53,12 +53,12 @@ def read(args: argparse.Namespace) -> "Table":
     """Read `args.file`, and say how it was read."""
     from agglo.tables import read_table
 
-    metric, scale = getattr(args, "metric", None), getattr(args, "scale", None)
     options = {name: getattr(args, name) for name in _KEYWORDS}
-    table = read_table(args.file, distances=metric == "precomputed", **options)
+    table = read_table(args.file, distances=args.metric == "precomputed", **options)
     for line in table.report():
         say(line)
-    if not scale and metric not in _METRICS_WITHOUT_SCALE and (found := table.dominant_column()):
+    could_scale = "scale" in args and not args.scale and args.metric not in _METRICS_WITHOUT_SCALE
+    if could_scale and (found := table.dominant_column()):
         say(
             f"Note: {found[0]} carries {found[1]:.0%} of the variance, so it decides the "
             "clusters; --scale standard gives each column an equal say."

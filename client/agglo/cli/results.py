@@ -190,7 +190,7 @@ def scatter_axes(args: argparse.Namespace, table: "Table | None") -> list[int] |
 def write_views(args: argparse.Namespace, tree: "Tree", cut: Cut, table: "Table | None") -> None:
     """The outputs that show one cut."""
     outputs = requested(args)
-    style = cut | {"title": getattr(args, "title", None)}
+    style = cut | {"title": getattr(args, "title", None), "first_row": 1}
     if "plot" in outputs:
         tree.plot(outputs["plot"], **style)
     if "html" in outputs:

@@ -75,7 +75,7 @@ def _data(args: argparse.Namespace, tree: "Tree") -> "Table | None":
             if getattr(args, name, None):
                 raise InputError(f"--{name} needs the table too, which a tree lacks: add --data")
         return None
-    args.metric, args.scale = tree.options.metric, tree.options.scale
+    args.metric = tree.options.metric
     if tree.columns and not (args.columns or args.transpose or args.metric == "precomputed"):
         args.columns = list(tree.columns)
     table = read(args)

@@ -15,8 +15,8 @@ import pyarrow.csv
 
 from agglo.tables.cells import PADDING, PLAIN, decimal_mark, mostly_numbers
 from agglo.tables.grid import Column, Grid, Hints
+from agglo.tables.ids import id_evidence
 from agglo.tables.layout import Layout
-from agglo.tables.roles import id_evidence
 from agglo.tables.selection import matches
 from agglo.tables.sources import Source
 from agglo.tables.text import open_text
@@ -36,7 +36,10 @@ def read_in_bulk(
     if any(len(row) != layout.width for row in rows):
         return None
     samples = zip(layout.headings(), zip(*rows, strict=True), strict=True)
-    columns = [Column(name, place, list(cells)) for place, (name, cells) in enumerate(samples)]
+    columns = [
+        Column(name, place, list(cells), names_rows=place == layout.row_names)
+        for place, (name, cells) in enumerate(samples)
+    ]
     numeric = [column for column in columns if mostly_numbers(column.text, hints.missing)]
     try:
         decimal = hints.decimal or decimal_mark(((c.name, c.text) for c in numeric), implied)
@@ -61,7 +64,6 @@ def read_in_bulk(
         column.text = None if column.place in parsed else _strings(table.column(column.place))
         if column.text and re.search('[\r\n]|^"', "\0".join(column.text).replace('\0"', "\n")):
             return None  # only the slower reader can tell whether those quotes are sound
-    columns[0].names_rows = layout.row_names_first
     lines = np.arange(layout.body[0].line, layout.body[0].line + table.num_rows)
     del table
     pa.default_memory_pool().release_unused()

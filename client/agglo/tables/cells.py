@@ -27,7 +27,7 @@ _CURRENCY = "[$\u00a2-\u00a5\u20a0-\u20bf]"
 _DRESSED = re.compile(
     rf"(?P<sign>[-+(]?)\s*(?P<before>{_CURRENCY}?)\s*(?P<inner_sign>[-+(]?)"
     rf"(?P<digits>[\d.,](?:[\d.,'\s]*[\d.,])?)(?P<power>[eE][+-]?\d{{1,4}})?"
-    rf"\s*(?P<after>%|{_CURRENCY}|)\s*(?P<close>\)?)",
+    rf"\s*(?P<after>%|{_CURRENCY}|)\s*(?P<close>[-)]?)",
     re.ASCII,
 ).fullmatch
 _GROUPED = {
@@ -38,6 +38,7 @@ _GROUPED = {
     for mark, other in (".,", ",.")
 }
 _TO_ASCII = str.maketrans("\u2212\u2013\u2019\xa0\u2009\u202f", "--'   ")
+_TO_ASCII |= {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)}  # East Asian full width
 _SHIELDED = re.compile(r"""'(.+?)'?|=?"(.+)"|=([-+.,\d]+)""").fullmatch
 _BOUND = re.compile("[<>\u2264\u2265~]=? ?[-+.,\\d]+").fullmatch
 _LONGEST_NUMBER = 400
@@ -65,15 +66,15 @@ def number(cell: str, mark: str) -> float | None:
         cell = next(filter(None, shielded.groups())).strip()
     if not (found := _DRESSED(cell.translate(_TO_ASCII))):
         return _NAMED_NUMBERS.get(cell.lower())
-    sign, digits = found["sign"] + found["inner_sign"], found["digits"]
-    if len(sign) > 1 or (sign == "(") != bool(found["close"]):
+    sign, digits = found["sign"] + found["inner_sign"] + found["close"], found["digits"]
+    if sign not in ("", "+", "-", "()"):
         return None
     if not PLAIN[mark](digits):
         if not _GROUPED[mark](digits) or digits.count(mark) > 1:
             return None
         digits = re.sub(rf"[^\d{mark}]", "", digits)
     power = int((found["power"] or "e0")[1:]) - 2 * (found["after"] == "%")
-    return float(f"{'-' * (sign in ('-', '('))}{digits.replace(',', '.')}e{power}")
+    return float(f"{'-' * (sign in ('-', '()'))}{digits.replace(',', '.')}e{power}")
 
 
 def unit(cell: str) -> str:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from agglo.tables.cells import Kind, kind
@@ -26,7 +26,8 @@ class Layout:
     header: list[str] | None = None
     body: list[Record] = field(default_factory=list)
     """The sample, from its first row of data on."""
-    row_names_first: bool = False
+    row_names: int | None = None
+    """The place of the column that the header marks as row names, by not naming it."""
     notes: list[str] = field(default_factory=list)
 
     def count(self, row: Record) -> tuple[int, int]:
@@ -34,6 +35,16 @@ class Layout:
         cells = [row.cells[place] for place in self.numeric if place < len(row.cells)]
         kinds = Counter(kind(cell, self.missing) for cell in cells)
         return kinds[Kind.NUMBER], kinds[Kind.WORD]
+
+    def indented(self, margin: int) -> "Layout":
+        """The same table, behind that many empty columns."""
+        return replace(
+            self,
+            width=self.width + margin,
+            numeric=[place + margin for place in self.numeric],
+            header=None if self.header is None else [""] * margin + self.header,
+            row_names=None if self.row_names is None else self.row_names + margin,
+        )
 
     def headings(self) -> list[str]:
         return [*(self.header or ()), *[""] * self.width][: self.width]
@@ -53,6 +64,8 @@ def sample_of(records: Iterator[Record]) -> list[Record]:
 
 def find_layout(sample: list[Record], hints: Hints, delimiter: str | None) -> Layout:
     rows = [row for row in sample if any(row.cells)]
+    margin = min((_indent(row) for row in rows if sum(map(bool, row.cells)) > 1), default=0)
+    rows = [row._replace(cells=row.cells[min(margin, _indent(row)) :]) for row in rows]
     layout = _shape(rows, hints)
     if delimiter == " ":  # NumPy writes its header as a comment
         rows = [
@@ -78,8 +91,12 @@ def find_layout(sample: list[Record], hints: Hints, delimiter: str | None) -> La
     if len(headers) > 1:
         layout.notes.append(f"The header has {len(headers)} rows.")
     if headers:
-        _set_header(layout, headers, delimiter)
-    return layout
+        _set_header(layout, headers, [row.cells for row in rows[start:]], delimiter)
+    return layout.indented(margin)
+
+
+def _indent(row: Record) -> int:
+    return next(place for place, cell in enumerate(row.cells) if cell)
 
 
 def _shape(rows: list[Record], hints: Hints) -> Layout:
@@ -88,7 +105,7 @@ def _shape(rows: list[Record], hints: Hints) -> Layout:
     kinds = [row for row in kinds if Kind.NUMBER in row]
     if not kinds:
         raise InputError(
-            "found no numbers in the first rows; if there are some, "
+            "found no row with numbers; if there are some, "
             "use --delimiter or --skip-rows to show where"
         )
     kinds = kinds[(len(kinds) + 1) // 3 :]
@@ -139,6 +156,8 @@ def _guess(rows: list[Record], layout: Layout, hints: Hints) -> tuple[list[Recor
     while headers[-1] != first and len(headers) > 1 and counts[headers[-1]][0]:
         headers.pop()  # it has numbers too, so it is data with mistakes
     _check_extra_headers([rows[place] for place in headers], layout)
+    if headers[-1] + 1 < first and _holds_units(rows[headers[-1] + 1], layout):
+        headers.append(headers[-1] + 1)
     return [rows[place] for place in headers], headers[-1] + 1
 
 
@@ -153,6 +172,11 @@ def _is_preamble(rows: list[Record], place: int, counts: dict[int, tuple[int, in
         for later in range(place + 1, place + 10)
         if later in counts
     )
+
+
+def _holds_units(row: Record, layout: Layout) -> bool:
+    """Whether it has no number, and no name in a table whose rows begin with one."""
+    return not row.cells[0] and 0 not in layout.numeric and not layout.count(row)[0]
 
 
 def _is_row(row: Record, layout: Layout) -> bool:
@@ -188,16 +212,17 @@ def _check_extra_headers(headers: list[Record], layout: Layout) -> None:
     )
 
 
-def _set_header(layout: Layout, headers: list[Record], delimiter: str | None) -> None:
+def _set_header(
+    layout: Layout, headers: list[Record], rows: list[list[str]], delimiter: str | None
+) -> None:
     line, header = max(headers, key=lambda row: len(set(row.cells) - {""}))
     for _, other in headers:
         header = [cell or "".join(other[j : j + 1]) for j, cell in enumerate(header)]
     header = [" ".join(cell.split()) for cell in header]
-    rows = [row.cells for row in layout.body if any(row.cells)]
     named = max((j + 1 for j, cell in enumerate(header) if cell), default=0)
     overhang = any(any(row[len(header) :]) for row in rows if len(row) == layout.width)
     if overhang and len(header) == layout.width - 1 and _has_row_names(header, rows, layout):
-        header, layout.row_names_first = ["", *header], True
+        header = ["", *header]
     elif overhang or named > max(map(len, rows)):
         advice = {" ": "names with spaces", ",": "numbers and names with commas"}
         raise InputError(
@@ -205,6 +230,8 @@ def _set_header(layout: Layout, headers: list[Record], delimiter: str | None) ->
             f"{layout.width}: {advice.get(delimiter or '', 'cells with the delimiter')} need "
             "quotes; if the guess is wrong, use --delimiter or --skip-rows"
         )
+    if named and not header[0] and all(header[1:named]):
+        layout.row_names = 0
     layout.header, layout.width = header, max(layout.width, named)
 
 

@@ -13,7 +13,7 @@ from agglo.tables.wording import counted, quoted
 from agglo_kernels.errors import InputError
 
 _LONGEST_FOOTER = 50
-_PROSE = re.compile(r":( |$)|^[*#(\u00a9]|(\S+\s+){4}|\d+ (rows|records)|^end\b", re.I).search
+_PROSE = re.compile(r":( |$)|^[`*#(\u00a9]|(\S+\s+){4}|\d+ (rows|records)|^end\b", re.I).search
 
 
 def grid_from_records(records: Iterator[Record], layout: Layout, delimiter: str | None) -> Grid:
@@ -41,10 +41,14 @@ def grid_from_records(records: Iterator[Record], layout: Layout, delimiter: str 
         text = quoted(next(filter(None, footer[0].cells)))
         notes.append(f"Skipped {counted(len(footer), 'line')} below the table ({text}).")
     columns = [
-        Column(heading, place, np.concatenate([block[:, place] for block in blocks]))
+        Column(
+            heading,
+            place,
+            np.concatenate([block[:, place] for block in blocks]),
+            names_rows=place == layout.row_names,
+        )
         for place, heading in enumerate(layout.headings())
     ]
-    columns[0].names_rows = layout.row_names_first
     has_header = layout.header is not None
     return Grid(columns, np.array(lines, np.int64), has_header=has_header, notes=notes)
 

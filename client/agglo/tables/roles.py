@@ -9,17 +9,12 @@ import numpy as np
 
 from agglo.tables.cells import mostly_numbers
 from agglo.tables.grid import Column, Grid, Hints
+from agglo.tables.ids import id_evidence
 from agglo.tables.selection import find, find_all
 from agglo.tables.wording import listed
 from agglo_kernels.errors import InputError
 
-_WORDS = re.compile(r"[A-Z]+s?(?![a-z])|[A-Z]?[^\W\d_A-Z]+|#").findall
-_ID_WORDS = {"id", "ids", "uuid", "identifier", "zip", "zipcode", "postcode", "phone", "timestamp"}
-_ID_WORDS |= {"date", "fips", "isbn", "sku", "barcode", "rowid", "rownames"}
-_WEAK_ID_WORDS = {"#", "no", "nr", "num", "number", "index", "idx", "row", "key", "code", "obs"}
-_WEAK_ID_WORDS |= {"unnamed", "name", "sample", "subject", "patient", "case", "record", "serial"}
-_FRACTION = re.compile(r"[-+]?\d*[.,]\d*[1-9]\d*|-\d+").fullmatch
-_WHOLE = re.compile(r"[0-9]{1,30}(\.0)?").fullmatch
+_DATE = re.compile(r"\d{1,4}[-/. ]\w{1,9}[-/. ]\d{1,4}\b|\w{3,9} \d\d?, \d{4}").match
 
 
 class Roles(NamedTuple):
@@ -83,35 +78,6 @@ def assign_roles(
     return Roles(features, id_column, weight_column, notes)
 
 
-def id_evidence(column: Column, is_first: bool) -> str | None:
-    """Why a column of numbers is no measurement, if it is none."""
-    if column.names_rows:
-        return "id"
-    words = [word.lower() for word in _WORDS(column.heading)]
-    cells = column.cells(slice(200))
-    if any(map(_FRACTION, cells)):
-        return None
-    if words and {words[0], words[-1]} & _ID_WORDS:
-        return "id"
-    if not all(map(_WHOLE, cells)):
-        return None
-    values = [int(cell.removesuffix(".0")) for cell in cells]
-    distinct = len(set(values)) == len(values)
-    padded = any(len(cell) > 1 and cell[0] == "0" and cell[1] != "." for cell in cells)
-    if padded and (len(cells[0]) > 2 or distinct) and len(set(map(len, cells))) == 1:
-        return "id"
-    if not distinct:
-        return None
-    hinted = words and (words[-1] in _WEAK_ID_WORDS or (words[-1].endswith("id") and is_first))
-    if hinted and (is_first or len(words) == 1 or values == sorted(values)):
-        return "id"
-    counts = values == list(range(values[0], values[0] + len(values)))
-    if counts and len(values) >= 5 and (is_first or values[0] <= 1):
-        return "row number"
-    shuffled = len(values) >= 10 and min(values) <= 1 and max(values) - min(values) < len(values)
-    return "row number" if shuffled and is_first else None
-
-
 def _is_empty(column: Column, hints: Hints) -> bool:
     if column.numbers is not None:
         return bool(np.isnan(column.numbers[0]) and np.isnan(column.numbers).all())
@@ -119,14 +85,15 @@ def _is_empty(column: Column, hints: Hints) -> bool:
 
 
 def _naming_column(candidates: list[Column], reasons: dict[Column, str]) -> Column | None:
-    """The leftmost column of ids or text that tells rows apart; failing that, row numbers."""
+    """The leftmost column of ids or text that tells rows apart; then dates or row numbers."""
     best, best_merit = None, (False, False, False)
     for column in candidates:
         if (why := reasons.get(column)) is None:
             continue
         cells = column.cells(slice(5000))
         share = len(set(cells) - {""}) / len(cells)
-        merit = (share == 1 or column.names_rows, why != "row number", share > 0.5)
+        telling = why in ("id", "text") and not _DATE(cells[0])
+        merit = (share == 1 or column.names_rows, telling, share > 0.5)
         if merit[2] and merit > best_merit:
             best, best_merit = column, merit
     return best

@@ -43,7 +43,7 @@ def read_text(source: Source, hints: Hints) -> Grid:
             f"the file is not all {encoding} text: name its encoding, as in --encoding cp1252"
         ) from None
     if encoding == "cp1252" and not hints.encoding:
-        grid.notes.append("Decoded as Windows-1252.")
+        grid.notes.append("Decoded as Windows-1252; if names look wrong, use --encoding.")
     return grid
 
 
@@ -51,7 +51,10 @@ def _encoding(source: Source) -> str:
     head = source.head(1 << 20)
     while len(head) >= 1 << 19 and head[-1] > 127:  # end on a whole character
         head = head[:-4]
-    best = charset_normalizer.from_bytes(head, cp_isolation=_ENCODINGS).best()
+    # A table is no prose: scored as a language, it would be given unlikely encodings.
+    best = charset_normalizer.from_bytes(
+        head, steps=1, chunk_size=1, threshold=1, cp_isolation=_ENCODINGS
+    ).best()
     if best is None:
         raise InputError("the file is not text in a known encoding; if it is text, use --encoding")
     return best.encoding
@@ -67,7 +70,9 @@ def _read_utf8(source: Source, hints: Hints) -> Grid:
         lines = islice(file, skipped, None)
         first_lines = list(islice(lines, 60))
         if any("\0" in line for line in first_lines):
-            raise InputError("the file is not text, or is UTF-16 and needs --encoding utf-16")
+            raise InputError(
+                "the file holds NUL bytes: it is not text, or needs --encoding utf-16-le"
+            )
         delimiter = _given(hints.delimiter) if hints.delimiter else _delimiter(first_lines)
         records = _records(chain(first_lines, lines), delimiter, skipped)
         sample = sample_of(records)

@@ -1,0 +1,95 @@
+"""Time `agglo.read_table` beside `pyarrow.csv.read_csv`, and `agglo cluster` beside a script.
+
+python benchmarks/reading.py csv [--rows N] [--digits D] [--names]
+python benchmarks/reading.py start-up
+"""
+
+import argparse
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+
+# Each reader gets a fresh process, so that its peak memory is its own. Imports are not timed.
+TIMED = """
+import re, sys, time
+{}
+start = time.perf_counter()
+result = read(sys.argv[1])
+seconds = time.perf_counter() - start
+print(seconds, re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
+"""
+READERS = {
+    "pyarrow.csv.read_csv": "from pyarrow.csv import read_csv as read",
+    "agglo.read_table": "import agglo.tables.arrow; from agglo import read_table as read",
+}
+SCRIPT = """
+import sys, pandas
+from scipy.cluster.hierarchy import fcluster, linkage
+frame = pandas.read_csv(sys.argv[1], index_col=0)
+labels = fcluster(linkage(frame, "ward"), 5, "maxclust")
+pandas.DataFrame({"cluster": labels}, frame.index).to_csv(sys.stdout)
+"""
+
+
+def write_csv(path, rows, width, digits, names):
+    values = np.random.default_rng(0).normal(size=(width, rows)).round(digits)
+    columns = {"name": [f"item{row}" for row in range(rows)]} if names else {}
+    pa.csv.write_csv(pa.table(columns | {f"x{j}": values[j] for j in range(width)}), path)
+
+
+def python(*arguments):
+    return subprocess.run([sys.executable, *arguments], capture_output=True, check=True).stdout
+
+
+def compare_readers(path, args):
+    write_csv(path, args.rows, 32, args.digits, args.names)
+    print(f"{path.stat().st_size / 1e6:.0f} MB of text, {args.rows * 32 * 8 / 1e6:.0f} MB of array")
+    runs = {name: [] for name in READERS}
+    for _ in range(args.repeat):
+        for name, setup in READERS.items():
+            runs[name].append([float(x) for x in python("-c", TIMED.format(setup), path).split()])
+    medians = {name: np.median(results, axis=0) for name, results in runs.items()}
+    for name, (seconds, kilobytes) in medians.items():
+        ratio = seconds / medians["pyarrow.csv.read_csv"][0]
+        print(f"{name:22} {seconds:5.2f} s  {ratio:4.2f}x  peak {kilobytes * 1024 / 1e6:4.0f} MB")
+
+
+def compare_start_up(path, args):
+    write_csv(path, 200, 3, 2, names=True)
+    commands = {
+        "pandas + SciPy": ["-c", SCRIPT, path],
+        "agglo cluster": ["-m", "agglo", "cluster", path, "-k", "5"],
+        "agglo --help": ["-m", "agglo", "--help"],
+    }
+    runs = {name: [] for name in commands}
+    for _ in range(args.repeat + 1):
+        for name, command in commands.items():
+            start = time.perf_counter()
+            python(*command)
+            runs[name].append(time.perf_counter() - start)
+    for name, seconds in runs.items():
+        print(f"{name:22} {statistics.median(seconds[1:]):5.2f} s")  # the first run may compile
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("what", choices=["csv", "start-up"])
+    parser.add_argument("--rows", type=int, default=1_000_000)
+    parser.add_argument("--digits", type=int, default=6, help="decimals in each number")
+    parser.add_argument("--names", action="store_true", help="add a column of row names")
+    parser.add_argument("--repeat", type=int, default=3)
+    args = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        compare = compare_readers if args.what == "csv" else compare_start_up
+        compare(Path(folder) / "table.csv", args)
+
+
+if __name__ == "__main__":
+    main()

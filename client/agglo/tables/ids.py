@@ -1,0 +1,52 @@
+"""Columns of numbers that measure nothing: ids, codes, dates and row numbers."""
+
+import re
+
+from agglo.tables.grid import Column
+
+_WORDS = re.compile(r"[A-Z]+s?(?![a-z])|[A-Z]?[^\W\d_A-Z]+|#").findall
+_ID = {"id", "ids", "uuid", "identifier", "rowid", "rownames"}
+_CODE = {"code", "zip", "zipcode", "postcode", "phone", "fips", "isbn", "sku", "barcode"}
+_DATE = {"date", "timestamp", "datum", "fecha", "dob", "born", "opened", "created", "updated"}
+_COUNTER = {"#", "no", "nr", "num", "number", "index", "idx", "row", "key", "code", "obs"}
+_COUNTER |= {"unnamed", "name", "sample", "subject", "patient", "case", "record", "serial"}
+_RUN_TOGETHER_ID = re.compile(r".{3,}(?<!ac)(?<!lip|hum|sol|val|flu)(?<!liqu)(?<!pa)id").fullmatch
+_FRACTION = re.compile(r"[-+]?\d*[.,]\d*[1-9]\d*|-\d+").fullmatch
+_WHOLE = re.compile(r"[0-9]{1,30}(\.0)?").fullmatch
+
+
+def id_evidence(column: Column, is_first: bool) -> str | None:
+    """What the column is, if not a measurement; judged on its heading and its first cells."""
+    if column.names_rows:
+        return "id"
+    words = [word.lower() for word in _WORDS(column.heading)] or [""]
+    cells = [cell.removesuffix(".0") for cell in column.cells(slice(200)) if cell]
+    if not cells or any(map(_FRACTION, cells)):
+        return "date" if words == ["timestamp"] else None
+    if words[-1] in _ID or words[0] == "id":
+        return "id"
+    if not all(map(_WHOLE, cells)):
+        return None
+    values, lengths = list(map(int, cells)), set(map(len, cells))
+    distinct = len(set(values)) == len(values)
+    if len(words) <= 2 and min(lengths) >= 4 and max(lengths) - min(lengths) <= 1:
+        if _DATE.intersection(words):
+            return "date"
+        if words[-1] in _CODE:
+            return "id"
+    zero_padded = len(lengths) == 1 and any(cell[0] == "0" and len(cell) > 1 for cell in cells)
+    if zero_padded and (distinct or min(lengths) > 2):
+        return "id"
+    if not distinct:
+        return None
+    counts = values == list(range(values[0], values[0] + len(values)))
+    if words[-1] in _COUNTER or _RUN_TOGETHER_ID(words[-1]):
+        a_measure = len(words) > 1 and words[-1] == "index"  # such as a body mass index
+        if counts and values[0] <= 1:
+            return "row number"
+        if not a_measure and (is_first or (len(values) >= 5 and values == sorted(values))):
+            return "id"
+    if counts and values[0] <= 1 and len(values) >= 5:
+        return "row number"
+    shuffled = min(values) <= 1 and max(values) - min(values) < len(values)
+    return "row number" if is_first and len(values) >= 10 and (counts or shuffled) else None
