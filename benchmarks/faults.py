@@ -1,0 +1,191 @@
+"""A bounded fault run against a server on loopback: load, kills and malformed requests.
+
+python -m benchmarks.faults
+"""
+
+import argparse
+import random
+import sys
+import tempfile
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
+from itertools import islice
+from typing import Any, NamedTuple
+
+import numpy as np
+import psutil
+
+import agglo
+from agglo_kernels.options import METHODS
+from benchmarks.malformed import wrong_answers
+from tests.servers import ServerProcess, wait_until
+
+USES = ("cluster", "stream", "labels", "distances", "submit", "cut", "leave", "cancel", "bad")
+
+
+class Problem(NamedTuple):
+    data: Any
+    method: str
+    tree: agglo.Tree
+    """Computed in this process; the server's must have the same bits."""
+
+    def matches(self, linkage: Any, first: int = 0) -> bool:
+        return np.array_equal(np.reshape(linkage, (-1, 4)), self.tree.linkage[first:])
+
+
+def make_problems(seed: int, large_rows: int) -> list[Problem]:
+    """Small ones of every method, some full of ties, and last two for the queue of large jobs."""
+    rng = np.random.default_rng(seed)
+    shapes = [(rng.integers(5, 1500), rng.choice([1, 3, 16, 100])) for _ in range(56)]
+    inputs = [(rng.normal(size=shape), METHODS[i % 7]) for i, shape in enumerate(shapes)]
+    inputs[::3] = [(data.round(), method) for data, method in inputs[::3]]
+    inputs += [(rng.normal(size=(large_rows, 3)), method) for method in ("ward", "single")]
+    return [Problem(data, method, agglo.cluster(data, method)) for data, method in inputs]
+
+
+def is_served_rightly(client: agglo.Client, use: str, problem: Problem) -> bool:
+    data, method, tree = problem
+    if use == "cluster":
+        return problem.matches(client.cluster(data, method).linkage)
+    if use == "stream":
+        return problem.matches([merge[1:] for merge in client.stream(data, method)])
+    if use == "labels":
+        return np.array_equal(client.labels(data, method, k=4), tree.cut(4))
+    if use == "distances":
+        return np.array_equal(client.distances(data[:600]), agglo.distances(data[:600]))
+    if use == "leave":
+        with closing(client.stream(data, method)) as merges:
+            return list(next(merges)[1:]) == tree.linkage[0].tolist()
+    if use == "bad":
+        try:
+            client.cluster(np.vstack([data, np.nan * data[0]]), method)
+        except agglo.InputError as error:
+            return error.row == len(data)
+        return False
+    job = client.submit(data, method)
+    try:
+        if use == "cancel" and job.cancel().state == "cancelled":
+            return job.status().state == "cancelled"
+        if use == "cut":
+            return np.array_equal(job.cut(3), tree.cut(3))
+        return problem.matches(job.result().linkage)
+    finally:
+        job.delete()
+
+
+def load(server: ServerProcess, problems: list[Problem], args: argparse.Namespace) -> bool:
+    rng = random.Random(args.seed)
+
+    def work(plan: list[tuple[str, Problem]]) -> int:
+        with agglo.Client(server.address) as client:
+            return sum(is_served_rightly(client, *step) for step in plan)
+
+    processes = [psutil.Process(server.process.pid), *server.workers()]
+    right, megabytes, files, began = 0, [], [], time.monotonic()
+    for _ in range(4):
+        plan = [(rng.choice(USES), rng.choice(problems)) for _ in range(args.jobs // 4)]
+        with ThreadPoolExecutor(args.clients) as pool:
+            right += sum(pool.map(work, (plan[i :: args.clients] for i in range(args.clients))))
+        time.sleep(1)  # for the last cancelled work to stop
+        megabytes.append(sum(process.memory_info().rss for process in processes) // 10**6)
+        files.append(sum(process.num_fds() for process in processes))
+    print(
+        f"load: {args.clients} clients, {right} of {args.jobs} jobs right in "
+        f"{time.monotonic() - began:.0f} s; after each quarter, the server and its workers "
+        f"held {megabytes} MB and {files} open files"
+    )
+    return right == args.jobs and megabytes[-1] <= 1.1 * megabytes[0] and files[-1] <= files[0]
+
+
+def kills(server: ServerProcess, problems: list[Problem], args: argparse.Namespace) -> bool:
+    accepted: dict[str, Problem] = {}
+    stop = threading.Event()
+
+    def submit_and_follow(seed: int) -> int:
+        rng, wrong = random.Random(seed), 0
+        with agglo.Client(server.address) as client:
+            client.info()
+            ready.wait()
+            while not stop.is_set():
+                problem = rng.choice(problems if rng.random() < 0.7 else problems[-2:])
+                job = client.submit(problem.data, problem.method)
+                accepted[job.id] = problem
+                first = rng.randrange(job.rows // 2)
+                merges = list(job.stream(first))
+                in_order = [merge.step for merge in merges] == list(range(first, job.rows - 1))
+                wrong += not (in_order and problem.matches([m[1:] for m in merges], first))
+        return wrong
+
+    rng, ready, interrupted = random.Random(args.seed), threading.Barrier(9), 0
+    with ThreadPoolExecutor(8) as pool:
+        wrong_streams = pool.map(submit_and_follow, range(8))
+        try:
+            ready.wait(60)
+            for kill in range(args.kills):
+                time.sleep(rng.uniform(0, 2))
+                if kill % 4 == 0:
+                    with suppress(psutil.NoSuchProcess):
+                        rng.choice(server.workers()).kill()
+                    time.sleep(rng.uniform(0, 1))
+                server.kill()
+                if kill % 4 == 2:  # and once more while it starts
+                    server.launch()
+                    time.sleep(rng.uniform(0, 1))
+                    server.kill()
+                server.start()
+                log = [entry["message"] for entry in server.log()]
+                before_ready = islice(log, log.index(f"listening on {server.address}"))
+                interrupted += list(before_ready).count("job queued")
+        finally:
+            stop.set()
+    wrong = sum(wrong_streams)
+    with agglo.Client(server.address) as client:
+        stored = {job.id for job in client.jobs()}
+        whole = sum(
+            accepted[job].matches(client.job(job).result().linkage)
+            for job in stored & accepted.keys()
+        )
+    wait_until(lambda: not list(server.state.glob("arrays/*.input")))
+    doubled = len(stored - accepted.keys())
+    print(
+        f"kills: {args.kills} of the server at work, {len(range(2, args.kills, 4))} as it started "
+        f"and {len(range(0, args.kills, 4))} of a worker; {interrupted} times an unfinished job "
+        f"was run again; {whole} of {len(accepted)} accepted jobs are whole and right, "
+        f"{doubled} were accepted twice, {wrong} streams were wrong"
+    )
+    return whole == len(accepted) and not doubled and not wrong
+
+
+def malformed(server: ServerProcess, problems: list[Problem], args: argparse.Namespace) -> bool:
+    workers = server.workers()
+    wrong = wrong_answers(server.address, args.malformed, args.seed)
+    with agglo.Client(server.address) as client:
+        unharmed = is_served_rightly(client, "cluster", problems[0]) and server.workers() == workers
+    print(
+        f"malformed: {args.malformed - len(wrong)} of {args.malformed} requests got the right "
+        f"status; the server and its workers are {'unharmed' if unharmed else 'HARMED'}",
+        *sorted(set(wrong)),
+        sep="\n  ",
+    )
+    return unharmed and not wrong
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    amounts = {"clients": 32, "jobs": 2000, "kills": 20, "malformed": 1000, "large-rows": 40_000}
+    for name, default in (amounts | {"seed": 0}).items():
+        parser.add_argument(f"--{name}", type=int, default=default, help="default: %(default)s")
+    args = parser.parse_args()
+    if args.jobs % 4:
+        parser.error("--jobs must be a multiple of 4")
+    problems = make_problems(args.seed, args.large_rows)
+    with tempfile.TemporaryDirectory() as folder, ServerProcess(folder) as server:
+        passed = [trial(server, problems, args) for trial in (load, kills, malformed)]
+    print("passed" if all(passed) else "FAILED")
+    sys.exit(not all(passed))
+
+
+if __name__ == "__main__":
+    main()
