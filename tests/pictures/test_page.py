@@ -135,6 +135,12 @@ def test_zooming_in_and_out(show):
     assert page.locator("canvas").screenshot() == whole
 
 
+def test_a_click_on_a_stem_zooms_to_the_branch_that_it_joins(show):
+    page = show(chain_tree(10).to_html(k=1))
+    page.mouse.click(place_of(page, 0.35), 480)
+    assert page.inner_text("#view") == "Showing 7 of 10 rows."
+
+
 def test_names_stay_text_and_the_download_is_the_file_that_the_command_writes(show, tmp_path):
     tree = bushy_tree(len(AWKWARD_NAMES), names=AWKWARD_NAMES)
     title = "</title><img src=x> $tree"

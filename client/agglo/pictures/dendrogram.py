@@ -108,10 +108,11 @@ def _name_tips(ax: Axes, tree: Tree, names: Sequence[object], edges: Ints, pitch
         f"({count:,})" if count > 1 else printable(names[row], longest)
         for row, count in zip(tree.leaves[edges[:-1]], np.diff(edges), strict=True)
     ]
-    upright = figures.fit_side_by_side(texts, pitch)
     ax.set_xticks(np.arange(len(texts)) + 0.5)
-    ax.set_xticklabels(texts, rotation=0 if upright else 90, fontsize=size, **literal(texts))
+    ax.set_xticklabels(texts, fontsize=size, **literal(texts))
     ax.tick_params(axis="x", length=0)
+    if not figures.fit_side_by_side(texts, pitch):
+        figures.turn_names(ax)
     truncated = f"Top {len(texts)} branches (rows in each)"
     ax.set_xlabel(truncated if len(texts) < tree.rows else "Observations", fontsize=9)
 

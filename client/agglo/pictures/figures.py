@@ -69,6 +69,12 @@ def fit_side_by_side(texts: list[str], pitch: float) -> bool:
     return (max(map(ems, texts), default=0) + 0.4) * 9 < pitch
 
 
+def turn_names(ax: Axes) -> None:
+    """Anchored at their ends, so that they stay aligned when an SVG is shown in another font."""
+    for name in ax.get_xticklabels():
+        name.set(rotation=90, rotation_mode="anchor", ha="right", va="center")
+
+
 def write_on_cluster(ax: Axes, place: tuple[float, float], text: str, label: int) -> None:
     ink = ink_on(label)
     ax.text(*place, text, ha="center", va="center", fontsize=7.5, color=ink, in_layout=False)

@@ -64,7 +64,8 @@ def heatmap(
     _draw_cells(axes["cells"], axes["key"], cells, values.shape, cmap, tree.options.scale)
     _name(axes["cells"].yaxis, row_texts, tree.rows, depth, "rows")
     _name(axes["cells"].xaxis, column_texts, len(columns), width, "columns")
-    axes["cells"].tick_params(axis="x", labelrotation=90 * turned)
+    if turned:
+        figures.turn_names(axes["cells"])
     _draw_band(axes["band"], labels, depth)
     _draw_tree(axes["rows"], tree, labels, sideways=True)
     _draw_tree(axes["columns"], column_tree, np.full(column_tree.rows, UNASSIGNED), sideways=False)

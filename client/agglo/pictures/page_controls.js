@@ -108,12 +108,15 @@ function markRow(position) {
   mark([position, position + 1], view.top / 8, `${data.names ? "" : "Row "}${nameOf(leaves[position])} · ${label === UNASSIGNED ? "no cluster" : `cluster ${label}`}`);
 }
 
-/** The highest merge whose bar is at or below the pointer. */
-function mergeUnder({ offsetX, offsetY }) {
+/** The merges that hold the leaf at the pointer, lowest first. */
+function mergesAt({ offsetX }) {
   const position = view.positionAt(offsetX);
-  return view.merges.findLast(
-    ({ range, height }) => range[0] <= position && position < range[1] && view.y(height) >= offsetY - 5,
-  );
+  return view.merges.filter(({ range }) => range[0] <= position && position < range[1]);
+}
+
+/** The highest merge whose bar is at or below the pointer. */
+function mergeUnder(event) {
+  return mergesAt(event).findLast(({ height }) => view.y(height) >= event.offsetY - 5);
 }
 
 let pressedAt = null;
@@ -137,7 +140,7 @@ canvas.onpointermove = (event) => {
   } else markRow(view.positionAt(event.offsetX));
 };
 canvas.onpointerup = (event) => {
-  const merge = mergeUnder(event);
+  const merge = mergeUnder(event) ?? mergesAt(event)[0];
   const range = draggedRange(event) ?? (merge && branchAt(merge.gap));
   if (pressedAt !== null && range) zoomTo(range);
 };
