@@ -72,13 +72,13 @@ class AgglomerativeClustering(ClusterMixin, BaseEstimator):  # type: ignore[misc
         given = self._validated(X, reset=True)
         precomputed = self.metric == "precomputed"
         if precomputed and given.shape[0] != given.shape[1]:
-            raise InputError(f"Distance matrix should be square, got shape {given.shape}")
+            raise InputError(f"Distance matrix should be square, got matrix of shape {given.shape}")
         weights = _checked_weights(sample_weight, len(given))
         self._kept = np.arange(len(given)) if weights is None else np.flatnonzero(weights)
         rows, dropped = len(self._kept), len(self._kept) < len(given)
         if self.n_clusters is not None and self.n_clusters > rows:
             raise InputError(f"n_clusters={self.n_clusters} is more than n_samples={rows}")
-        self._rows: Any = None if precomputed else given[self._kept]
+        self._rows = np.empty((0, 0)) if precomputed else given[self._kept]
         if precomputed:
             values = _upper_triangle(given[np.ix_(self._kept, self._kept)] if dropped else given)
         elif callable(self.metric):
@@ -147,7 +147,7 @@ class AgglomerativeClustering(ClusterMixin, BaseEstimator):  # type: ignore[misc
         self.children_ = linkage[:, :2].astype(np.intp)
         self.n_leaves_ = self.tree_.rows
         self.n_connected_components_ = 1
-        vars(self).pop("distances_", None)
+        self.__dict__.pop("distances_", None)
         if self.compute_distances or self.distance_threshold is not None:
             self.distances_ = linkage[:, 2].copy()
         if self.n_clusters is not None:

@@ -12,7 +12,7 @@ from agglo_kernels import engine
 from agglo_kernels.analysis.nearest import nearest_rows
 from agglo_kernels.analysis.pairs import Pairs, affordable_rows, grouped
 from agglo_kernels.analysis.summaries import centres, medoids
-from agglo_kernels.arrays import Floats, Ints, to_host
+from agglo_kernels.arrays import Floats, Ints, array_module, to_host
 from agglo_kernels.errors import InputError
 from agglo_kernels.options import ANGULAR_METRICS, Options
 
@@ -144,7 +144,11 @@ def _check_width(rows: Floats, width: int) -> None:
 
 
 def _finite(values: Any) -> Floats:
-    array = np.ascontiguousarray(to_host(values), np.float64)
+    only_dlpack = array_module(values) is np and not hasattr(values, "__array__")
+    array = np.from_dlpack(values) if only_dlpack else to_host(values)
+    if array.dtype.kind not in "biufO":
+        raise InputError(f"expected real numbers, not {array.dtype}")
+    array = np.ascontiguousarray(array, np.float64)
     if not np.isfinite(array).all():
         place = np.argwhere(~np.isfinite(array))[0]
         column = f", column {place[1]}" if len(place) > 1 else ""

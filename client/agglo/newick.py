@@ -13,7 +13,7 @@ _NEEDS_NO_QUOTES = re.compile(r"[A-Za-z0-9.-]+").fullmatch
 _CONTROL = re.compile("[\x00-\x1f\x7f\x85\u2028\u2029]")
 
 
-def newick(linkage: Floats, names: Sequence[str] | None) -> str:
+def newick(linkage: Floats, names: Sequence[str] | None, first_row: int) -> str:
     """A node stands at the highest merge in its subtree, so no branch length is negative."""
     rows = len(linkage) + 1
     starts = node_starts(linkage)
@@ -21,19 +21,22 @@ def newick(linkage: Floats, names: Sequence[str] | None) -> str:
     lengths = heights[parents(linkage)] - heights
     # A node is written after its last leaf, and after its descendants, whose numbers are lower.
     written = np.argsort(starts + node_sizes(linkage), kind="stable")
-    openings = np.bincount(starts[rows:], minlength=rows)[starts[:rows]].tolist()
-    labels = map(str, range(rows)) if names is None else map(_quoted, map(str, names))
-    texts = np.full(2 * rows - 1, ")", object)
-    texts[:rows] = [f",{'(' * count}{label}" for count, label in zip(openings, labels, strict=True)]
-    fields = [None] * (4 * rows - 3)
-    fields[::2] = texts[written].tolist()
-    fields[1::2] = lengths[written[:-1]].tolist()
-    return (("%s:%.14g" * (2 * rows - 2) + "%s;") % tuple(fields))[1:]
+    is_leaf = written < rows
+    # A piece of template for each node, so that Python formats all the numbers in one call.
+    depths, depth_of_leaf = np.unique(
+        np.bincount(starts[rows:], minlength=rows), return_inverse=True
+    )
+    pieces = np.array([f",{'(' * depth}%%s" for depth in depths] + [")"], object)
+    piece = np.full(len(written), len(depths))
+    piece[is_leaf] = depth_of_leaf
+    template = ":%.14g".join(pieces[piece].tolist())[1:] + ";"
+    labels = first_row + np.arange(rows) if names is None else np.array(_quoted(names), object)
+    unnamed: str = template % tuple(lengths[written[:-1]].tolist())
+    return unnamed % tuple(labels[written[is_leaf]].tolist())
 
 
-def _quoted(name: str) -> str:
-    if _NEEDS_NO_QUOTES(name):
-        return name
-    if not name.isprintable():
-        name = _CONTROL.sub(" ", name)
-    return "'" + name.replace("'", "''") + "'"
+def _quoted(names: Sequence[str]) -> list[str]:
+    texts = list(map(str, names))
+    if "'" in (together := "".join(texts)) or not together.isprintable():
+        texts = [_CONTROL.sub(" ", text).replace("'", "''") for text in texts]
+    return [text if _NEEDS_NO_QUOTES(text) else f"'{text}'" for text in texts]

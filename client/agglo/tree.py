@@ -167,12 +167,12 @@ class Tree:
             weights=self.weights,
         )
 
-    def to_newick(self, path: "FilePath | None" = None) -> str:
-        """The tree as Newick text, also written to `path` if one is given."""
+    def to_newick(self, path: "FilePath | None" = None, *, first_row: int = 0) -> str:
+        """Newick text, also written to `path` if given. Unnamed rows count from `first_row`."""
         from agglo.files import atomic_write
         from agglo.newick import newick
 
-        text = newick(self.linkage, self.names)
+        text = newick(self.linkage, self.names, first_row)
         if path is not None:
             with atomic_write(path) as file:
                 file.write(f"{text}\n".encode())

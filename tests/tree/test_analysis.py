@@ -150,6 +150,7 @@ def test_data_that_is_not_the_trees_is_refused():
         (frame[::-1], "same order"),
         (frame[["x"]], "lacks the column 'y'"),
         (np.ones((3, 3)), "rows of 2 numbers"),
+        (np.ones((3, 2), complex), "real numbers"),
         (frame.replace(9, np.nan), "row 2, column 0"),
     ]:
         with pytest.raises(agglo.InputError, match=message):

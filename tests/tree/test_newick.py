@@ -13,6 +13,10 @@ def test_named_leaves(tmp_path):
     assert (tmp_path / "t.nwk").read_text() == "(c:4,(a:1,b:1):3);\n"
 
 
+def test_unnamed_leaves_are_numbered():
+    assert chain(2).to_newick(first_row=1) == "(1:1,2:1);"
+
+
 def test_a_fallen_merge_stands_at_the_height_of_its_child():
     assert agglo.Tree([[0, 1, 10, 2], [3, 2, 9, 3]]).to_newick() == "((0:10,1:10):0,2:10);"
 

@@ -43,14 +43,17 @@ def highest_merges(linkage: Floats) -> Floats:
 
 def node_starts(linkage: Floats) -> Ints:
     """The place of each node's first leaf, counting from the left of the dendrogram."""
+    rows = len(linkage) + 1
+    parent = parents(linkage)
     left, right = children(linkage)
-    ancestor = parents(linkage)
-    start = np.zeros(len(ancestor), np.int64)
+    start = np.zeros(len(parent), np.int64)
     start[right] = node_sizes(linkage)[left]
     # Sum along the path to the root, doubling the distance covered in each pass.
-    while ancestor.min() < len(ancestor) - 1:
-        start += start[ancestor]
+    of_merge, ancestor = start[rows:], parent[rows:] - rows
+    while (ancestor < rows - 2).any():
+        of_merge += of_merge[ancestor]
         ancestor = ancestor[ancestor]
+    start[:rows] += start[parent[:rows]]
     return start
 
 

@@ -103,24 +103,35 @@ def _min_plus(
 ) -> None:
     """out[i, j] = the least x[i, m] + y[m, j] over m < depth, counting from the given corners."""
     floor = np.empty(depth)
+    useful = np.empty(depth + 4, np.int64)
+    tile = np.empty((depth, min(_TILE, out.shape[1])))
     for left in range(0, out.shape[1], _TILE):
-        right = min(left + _TILE, out.shape[1])
-        tile = y[y_top : y_top + depth, y_left + left : y_left + right].copy()
+        width = min(_TILE, out.shape[1] - left)
         for m in range(depth):
-            floor[m] = tile[m].min()
+            source, least = y[y_top + m, y_left + left :], np.inf
+            for j in range(width):
+                tile[m, j] = source[j]
+                least = min(least, source[j])
+            floor[m] = least
         for i in range(len(out)):
-            row = x[x_top + i, x_left : x_left + depth]
-            best = out[i, left:right]
+            row, best = x[x_top + i, x_left:], out[i, left:]
             likely, least = 0, np.inf
             for m in range(depth):
                 if row[m] + floor[m] < least:
                     likely, least = m, row[m] + floor[m]
             ceiling = 0.0
-            for j in range(len(best)):
+            for j in range(width):
                 best[j] = row[likely] + tile[likely, j]
                 ceiling = max(ceiling, best[j])
-            for m in range(depth):
-                through = row[m]
-                if through + floor[m] < ceiling:  # otherwise m can improve nothing in this tile
-                    for j in range(len(best)):
-                        best[j] = min(best[j], through + tile[m, j])
+            count = 0
+            for m in range(depth):  # the others can improve nothing in this tile
+                useful[count] = m
+                count += row[m] + floor[m] < ceiling
+            useful[count : count + 4] = likely
+            for first in range(0, count, 4):  # four at a time, to load and store `best` less
+                a, b, c, d = useful[first], useful[first + 1], useful[first + 2], useful[first + 3]
+                xa, xb, xc, xd = row[a], row[b], row[c], row[d]
+                for j in range(width):
+                    ab = min(xa + tile[a, j], xb + tile[b, j])
+                    cd = min(xc + tile[c, j], xd + tile[d, j])
+                    best[j] = min(best[j], min(ab, cd))
