@@ -185,25 +185,25 @@ class Tree:
         write_tree(self, path)
 
     def plot(self, path: "FilePath | None" = None, **options: Any) -> Any:
-        """Draw the dendrogram. Options: k or height, ax, title."""
+        """Draw the dendrogram. Options: k or height, min_size, title, first_row, ax."""
         from agglo.pictures.dendrogram import plot
 
         return plot(self, path, **options)
 
     def scatter(self, data: Any, path: "FilePath | None" = None, **options: Any) -> Any:
-        """Draw the rows, coloured by cluster. Options: k or height, features, ax."""
+        """Draw the rows, coloured by cluster. Options: those of `plot`, and features."""
         from agglo.pictures.scatter import scatter
 
         return scatter(self, data, path, **options)
 
     def heatmap(self, data: Any, path: "FilePath | None" = None, **options: Any) -> Any:
-        """Draw the data in leaf order, with dendrograms of its rows and its columns."""
+        """Draw the data in leaf order, with both dendrograms. Options: as `plot`, cmap."""
         from agglo.pictures.heatmap import heatmap
 
         return heatmap(self, data, path, **options)
 
     def to_html(self, path: "FilePath | None" = None, **options: Any) -> str:
-        """A self-contained interactive page. Options: k or height."""
+        """A self-contained interactive page. Options: k or height, min_size, title, first_row."""
         from agglo.pictures.page import to_html
 
         return to_html(self, path, **options)

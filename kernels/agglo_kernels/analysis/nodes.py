@@ -16,10 +16,6 @@ def node_sizes(linkage: Floats) -> Ints:
     return np.concatenate((np.ones(len(linkage) + 1, np.int64), linkage[:, 3].astype(np.int64)))
 
 
-def node_heights(linkage: Floats) -> Floats:
-    return np.concatenate((np.zeros(len(linkage) + 1), linkage[:, 2]))
-
-
 def parents(linkage: Floats) -> Ints:
     """The parent of each node; the root is its own."""
     rows = len(linkage) + 1
