@@ -197,7 +197,7 @@ class Tree:
         return scatter(self, data, path, **options)
 
     def heatmap(self, data: Any, path: "FilePath | None" = None, **options: Any) -> Any:
-        """Draw the data in leaf order, with both dendrograms. Options: as `plot`, cmap."""
+        """Draw the data in leaf order, with dendrograms. Options: as `to_html`, and cmap."""
         from agglo.pictures.heatmap import heatmap
 
         return heatmap(self, data, path, **options)
