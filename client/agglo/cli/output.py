@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice
-from typing import TYPE_CHECKING, BinaryIO
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 if TYPE_CHECKING:
     from agglo_kernels.arrays import Ints
@@ -69,7 +69,7 @@ def write_labels(
 
     A negative label, for a row in no cluster, is left empty.
     """
-    columns = labels.reshape(len(labels), -1).T.tolist()
+    columns: list[list[Any]] = labels.reshape(len(labels), -1).T.tolist()
     if labels.min() < 0:
         columns = [[label if label >= 0 else "" for label in column] for column in columns]
     first = range(1, len(labels) + 1) if names is None else map(inert, names)

@@ -61,9 +61,13 @@ def read_in_bulk(
     numbers = dict(zip(sorted(parsed), block.T, strict=True))
     for column in columns:
         column.numbers = numbers.get(column.place)
-        column.text = None if column.place in parsed else _strings(table.column(column.place))
-        if column.text and re.search('[\r\n]|^"', "\0".join(column.text).replace('\0"', "\n")):
-            return None  # only the slower reader can tell whether those quotes are sound
+        column.text = None
+        if column.numbers is None:
+            cells = table.column(column.place).to_pylist()
+            joined = "\0" + "\0".join(cells)
+            if "\n" in joined or "\r" in joined or ('"' in joined and re.search('\0 *"', joined)):
+                return None  # only the slower reader can tell whether those quotes are sound
+            column.text = [cell.strip(PADDING) for cell in cells]
     lines = np.arange(layout.body[0].line, layout.body[0].line + table.num_rows)
     del table
     pa.default_memory_pool().release_unused()
@@ -138,16 +142,15 @@ def read_parquet(source: Source) -> Grid:
     for name, array in zip(table.column_names, table.columns, strict=True):
         heading = "" if name.startswith("__index_level_") else name.strip(PADDING)
         if (vectors := _vectors(array)) is not None:
-            parts = enumerate(vectors.T, len(columns))
-            first = len(columns)
-            columns += [Column(f"{heading}[{j - first}]", j, numbers=part) for j, part in parts]
+            for place, numbers in enumerate(vectors.T):
+                columns.append(Column(f"{heading}[{place}]", len(columns), numbers=numbers))
             continue
         column = Column(heading, len(columns), names_rows=name in index)
         if _is_numeric(array.type):
             column.numbers = _floats(array)
-        # Whole numbers past 2**53 would lose digits as names if they came only as floats.
-        exact = pa.types.is_integer(array.type) and np.abs(column.numbers).max() >= 2**53
-        if column.numbers is None or exact:
+        if column.numbers is None or (
+            pa.types.is_integer(array.type) and (np.abs(column.numbers) >= 2**53).any()
+        ):  # as floats, such long ids would lose digits
             column.text = ["" if v is None else str(v).strip(PADDING) for v in array.to_pylist()]
         columns.append(column)
     return Grid(columns, np.arange(1, table.num_rows + 1), "row")
@@ -195,10 +198,6 @@ def _as_block(table: Any) -> Floats:
 
     in_parallel(copy, 0, len(batches), grain=8)
     return block
-
-
-def _strings(array: Any) -> list[str]:
-    return [cell.strip(PADDING) for cell in array.to_pylist()]
 
 
 def _native(source: Source) -> Any:

@@ -50,7 +50,7 @@ def numbers_are_header(
     integers = bool(values) and all(row[j].isdigit() for j in places)
     with_fractions = sum(any(value % 1 > 0 for value in other) for other in others)
     unlike = integers and 2 * with_fractions > len(others)
-    counts = _steps(values) == {1} and not any(len(_steps(other)) == 1 for other in others[:1])
+    counts = _steps(values) == {1} and (len(values) == 2 or len(_steps(others[0])) > 1)
     has_words = any(kind(row[j]) is Kind.WORD for j in numeric)
     if counts and len(values) > 2 and (has_words or (values[0] in (0, 1) and len(values) > 4)):
         return True

@@ -146,14 +146,16 @@ def _guess(rows: list[Record], layout: Layout, hints: Hints) -> tuple[list[Recor
     ]
     headers = _without_titles(headers, rows, layout)
     below = [row.cells for row in rows[first + 1 :] if len(row.cells) == layout.width]
-    if not headers and numbers_are_header(*rows[first], below, layout.numeric, hints.distances):
-        headers = [first]
-    elif headers and years_above_data(rows[first].cells, below, layout.numeric):
-        headers.append(first)
+    if headers and years_above_data(rows[first].cells, below, layout.numeric):
+        return [rows[place] for place in (*headers, first)], first + 1
     if not headers:
+        if numbers_are_header(*rows[first], below, layout.numeric, hints.distances):
+            return [rows[first]], first + 1
+        if first and _is_partial_header(rows[first - 1], rows[first], layout):
+            return [rows[first - 1]], first
         start = min(place for place in counts if place >= first or _is_row(rows[place], layout))
         return [], start
-    while headers[-1] != first and len(headers) > 1 and counts[headers[-1]][0]:
+    while len(headers) > 1 and counts[headers[-1]][0]:
         headers.pop()  # it has numbers too, so it is data with mistakes
     _check_extra_headers([rows[place] for place in headers], layout)
     if headers[-1] + 1 < first and _holds_units(rows[headers[-1] + 1], layout):
@@ -172,6 +174,16 @@ def _is_preamble(rows: list[Record], place: int, counts: dict[int, tuple[int, in
         for later in range(place + 1, place + 10)
         if later in counts
     )
+
+
+def _is_partial_header(row: Record, following: Record, layout: Layout) -> bool:
+    """Words right above the data that name too few columns: they must not pass for a title."""
+    numbers, words = layout.count(row)
+    if numbers or following.line > row.line + 1 or row.cells[0].startswith("#"):
+        return False
+    if _is_title(row, layout):  # "x" above "1,5" may be one column with decimal commas
+        return len(row.cells) == 1 and layout.width == 2 and all(map(str.isdigit, following.cells))
+    return words > 0 or len(row.cells) < layout.width
 
 
 def _holds_units(row: Record, layout: Layout) -> bool:

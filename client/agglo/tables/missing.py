@@ -40,7 +40,7 @@ def mend(values: Floats, strategy: str, where: Callable[[int, int], str], axis: 
         )
     if strategy == "median":
         features, feature_gaps = (values.T, gaps.T) if axis == 0 else (values, gaps)
-        for place in columns if axis == 0 else rows:
+        for place in (columns if axis == 0 else rows).tolist():
             known = features[place][~feature_gaps[place]]
             if not len(known):
                 cell = where(0, place) if axis == 0 else where(place, 0)

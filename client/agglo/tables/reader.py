@@ -73,6 +73,8 @@ def read_table(
 
     notes = roles.notes + ["There is no header."] * (not grid.has_header)
     notes += dict.fromkeys(grid.notes)
+    if names is None and (gaps := int(grid.lines[-1] - grid.lines[0]) + 1 - len(values)):
+        notes.append(f"Row numbers do not count {counted(gaps, 'line')} without data.")
     heading = roles.id.heading or None if roles.id else None
     if distances:
         values, names = distance_table(values, names, roles.features, grid.only_features)

@@ -49,7 +49,7 @@ def assign_roles(
     if hints.distances:
         if len(numeric) == len(grid.lines) + 1:
             reasons[numeric[0]] = "id"
-    elif not grid.only_features:
+    elif not grid.only_features and not _looks_like_distances(numeric, len(grid.lines)):
         ids = {c: why for c in numeric if (why := id_evidence(c, c is filled[0]))}
         if len(ids) < len(numeric) or chosen:  # a lone column of numbers is the data
             reasons |= ids
@@ -78,6 +78,14 @@ def assign_roles(
     return Roles(features, id_column, weight_column, notes)
 
 
+def _looks_like_distances(numeric: list[Column], rows: int) -> bool:
+    """The distances from the first of several evenly spaced points count up like row numbers."""
+    if len(numeric) != rows or rows < 2:
+        return False
+    (a, b), (c, d) = (column.cells(slice(2)) for column in numeric[:2])
+    return b == c and a == d and not a.strip("0.")
+
+
 def _is_empty(column: Column, hints: Hints) -> bool:
     if column.numbers is not None:
         return bool(np.isnan(column.numbers[0]) and np.isnan(column.numbers).all())
@@ -93,7 +101,7 @@ def _naming_column(candidates: list[Column], reasons: dict[Column, str]) -> Colu
         cells = column.cells(slice(5000))
         share = len(set(cells) - {""}) / len(cells)
         telling = why in ("id", "text") and not _DATE(cells[0])
-        merit = (share == 1 or column.names_rows, telling, share > 0.5)
-        if merit[2] and merit > best_merit:
+        merit = (column.names_rows, share == 1, telling)
+        if share > 0.5 and (best is None or merit > best_merit):
             best, best_merit = column, merit
     return best

@@ -2,6 +2,7 @@
 
 import datetime
 import re
+from collections.abc import Sequence
 from itertools import chain, islice
 
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
@@ -20,14 +21,13 @@ _THREE_DECIMALS = re.compile(r"-?\d+\.\d{3}").fullmatch
 
 def read_workbook(source: Source, hints: Hints) -> Grid:
     try:
-        with source.open() as file, CalamineWorkbook.from_filelike(file) as book:
-            names = _sheet_names(book, hints.sheet)
-            filled = ((name, book.get_sheet_by_name(name).to_python(False)) for name in names)
-            tables = (sheet for sheet in filled if hints.sheet or _holds_table(sheet[1]))
-            name, rows = next(tables, None) or (
-                names[0],
-                book.get_sheet_by_name(names[0]).to_python(False),
-            )
+        with source.open() as file:
+            book = CalamineWorkbook.from_filelike(file, load_merged_cells=False)
+        names = _sheet_names(book, hints.sheet)
+        for name in (*names, names[0]):  # the first sheet with a table, or else the first
+            rows = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+            if len(names) == 1 or _holds_table(rows):
+                break
     except CalamineError as error:
         raise InputError(
             f"the file is not a workbook that can be read ({error!s:.100}); "
@@ -55,7 +55,7 @@ def _sheet_names(book: CalamineWorkbook, wanted: str | None) -> list[str]:
     return [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible] or names
 
 
-def _holds_table(rows: list[list[object]]) -> bool:
+def _holds_table(rows: Sequence[Sequence[object]]) -> bool:
     """Whether several rows hold numbers, which those of a cover sheet do not."""
     number = re.compile(r"[-+.,\d]*\d").fullmatch
     return sum(any(number(_text(value)) for value in row) for row in rows[:100]) > 1
