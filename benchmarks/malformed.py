@@ -9,11 +9,11 @@ import grpc
 import numpy as np
 from google.protobuf.message import Message
 
+from agglo_proto.messages import SERVICE
 from agglo_proto.network import NO_PROXY
 from agglo_proto.v1 import clustering_pb2 as pb
 
 INVALID, TOO_LARGE = "INVALID_ARGUMENT", "RESOURCE_EXHAUSTED"
-SERVICE = pb.DESCRIPTOR.services_by_name["ClusteringService"]
 Case = tuple[str, str, list[Message | bytes], str]
 """The fault, the method, its requests and the right status."""
 

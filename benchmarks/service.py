@@ -65,9 +65,7 @@ def upload(client: agglo.Client, rng: np.random.Generator) -> None:
         with suppress(agglo.InputError):
             job.result()
     megabytes = data.nbytes / 1e6
-    print(
-        f"upload of {megabytes:.0f} MB, until the worker has read it: {megabytes / to_worker:.0f} MB/s"
-    )
+    print(f"upload of {megabytes:.0f} MB, into the worker: {megabytes / to_worker:.0f} MB/s")
     print(f"the same by submit, until it is on the disk: {megabytes / to_disk:.0f} MB/s")
 
 

@@ -11,6 +11,7 @@ from agglo_kernels.scaling import Scaling
 from agglo_proto.task import Layout, Task
 from agglo_proto.v1 import clustering_pb2 as pb
 
+SERVICE = pb.DESCRIPTOR.services_by_name["ClusteringService"]
 _DTYPES = {
     pb.NUMBER_TYPE_UNSPECIFIED: "<f8",
     pb.NUMBER_TYPE_FLOAT64: "<f8",

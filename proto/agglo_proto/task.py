@@ -40,6 +40,10 @@ class Task:
             return (1 + math.isqrt(1 + 8 * shape[0])) // 2
         return shape[0]
 
+    def records(self, rows: int) -> int:
+        """How many merges, labels or rows of distances the result has."""
+        return rows - 1 if self.output == "merges" else rows
+
     def check(self, shape: tuple[int, ...]) -> None:
         """Raise InputError for what can be seen to be wrong before any data is sent."""
         self.options.resolved()

@@ -8,14 +8,13 @@ from google.protobuf.message import DecodeError, Message
 from google.protobuf.message_factory import GetMessageClass
 
 from agglo_kernels.errors import InputError
-from agglo_proto.v1 import clustering_pb2 as pb
+from agglo_proto.messages import SERVICE
 from agglo_server.access import Access
 from agglo_server.admission import Admission, Share
 from agglo_server.failures import failure_of
 from agglo_server.logs import log
 from agglo_server.metrics import CALLS, UPLOAD_BYTES
 
-SERVICE = pb.DESCRIPTOR.services_by_name["ClusteringService"]
 Context: TypeAlias = "grpc.aio.ServicerContext[Any, Any]"
 Method: TypeAlias = Callable[["Call", Any], Awaitable[Message | None]]
 """Takes the first request. It returns its one response, or writes several and returns None."""
@@ -93,7 +92,7 @@ def handlers(service: object, access: Access, admission: Admission) -> grpc.Gene
                         await call.write(response)
                 status = grpc.StatusCode.OK
             except grpc.aio.BaseError:
-                pass  # the caller has gone
+                context.set_code(status)  # the caller has gone
             except Exception as error:
                 status, message = failure_of(error)
                 log.info("call failed", method=name, status=status.name, peer=context.peer())

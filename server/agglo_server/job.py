@@ -62,7 +62,8 @@ class Job(ABC):
             status = failure.code.name if failure else "OK"
             JOBS.labels(self.order.task.output, status).inc()
             device = self.started.options.device if self.started else None
-            log.info("job ended", job=self.id, status=status, device=device)
+            shape = self.order.layout.shape
+            log.info("job ended", job=self.id, shape=shape, status=status, device=device)
 
     def _announce(self) -> None:
         self._changed.set()

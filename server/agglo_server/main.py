@@ -14,10 +14,11 @@ from grpc_reflection.v1alpha import reflection
 from prometheus_client import start_http_server
 
 from agglo_kernels.errors import DeviceError
+from agglo_proto.messages import SERVICE
 from agglo_proto.network import KEEPALIVE, split_address
 from agglo_server.access import Access
 from agglo_server.admission import Admission
-from agglo_server.call import SERVICE, handlers
+from agglo_server.call import handlers
 from agglo_server.failures import StartError
 from agglo_server.logs import log, start_logging
 from agglo_server.runner import Runner

@@ -47,7 +47,7 @@ class Order:
 
     @property
     def records(self) -> int:
-        return self.rows - 1 if self.task.output == "merges" else self.rows
+        return self.task.records(self.rows)
 
     @property
     def record_bytes(self) -> int:

@@ -76,8 +76,8 @@ class Runner:
             )
 
     def add(self, job: Job) -> None:
-        order = job.order
-        log.info("job queued", job=job.id, output=order.task.output, shape=order.layout.shape)
+        if job.order.durable or not job.order.is_small:  # the others end in a moment
+            log.info("job queued", job=job.id, shape=job.order.layout.shape)
         self._waiting.append(job)
         self._dispatch()
 

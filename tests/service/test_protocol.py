@@ -1,5 +1,7 @@
 """The wire, as a program in another language would use it."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import grpc
 import numpy as np
 import pytest
@@ -77,3 +79,20 @@ def test_a_proxy_variable_does_not_capture_the_connection(server_address, monkey
     monkeypatch.setenv("no_proxy", "")
     with agglo.Client(server_address) as client:
         assert client.info().devices
+
+
+def test_an_answer_that_ends_early_is_no_tree():
+    def started_only(requests, context):
+        yield pb.ComputeResponse(events=[{"started": {"rows": 3}}]).SerializeToString()
+
+    methods = {"Compute": grpc.stream_stream_rpc_method_handler(started_only)}
+    handler = grpc.method_handlers_generic_handler("agglo.v1.ClusteringService", methods)
+    server = grpc.server(ThreadPoolExecutor(1), [handler])
+    port = server.add_insecure_port("127.0.0.1:0")
+    server.start()
+    try:
+        client = agglo.Client(f"127.0.0.1:{port}")
+        with client, pytest.raises(agglo.ServerError, match="before it was whole"):
+            client.cluster([0, 1, 5])
+    finally:
+        server.stop(None)

@@ -67,7 +67,7 @@ class Client(Calls):
             raise InputError("a server has its own scheduler (agglo-server --scheduler)")
         upload = Upload(task, data, weights)
         requests = upload.requests(pb.ComputeRequest(task=task_message(task)))
-        yield from self._link.events("Compute", requests)
+        yield from self._link.events("Compute", requests, task.records(upload.rows))
 
     def submit(
         self,

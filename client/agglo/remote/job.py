@@ -79,7 +79,9 @@ class Job:
         """Wait for the tree, and fetch only the labels of this cut."""
         check_cut(self.rows, k, height)
         request = pb.CutJobRequest(id=self.id, cut=cut_message(k, height))
-        return self._link.persist(lambda: labels_from(self._link.events("CutJob", request)))
+        return self._link.persist(
+            lambda: labels_from(self._link.events("CutJob", request, self.rows))
+        )
 
     def cancel(self) -> JobStatus:
         """Stop the job, unless it has already ended."""
@@ -108,7 +110,7 @@ class Job:
         lost_at = None
         while True:
             request = pb.WatchJobRequest(id=self.id, from_step=step)
-            with closing(self._link.events("WatchJob", request)) as events:
+            with closing(self._link.events("WatchJob", request, self.rows - 1 - step)) as events:
                 try:
                     for event in events:
                         lost_at = None

@@ -8,15 +8,17 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import grpc
+from google.protobuf.message import Message
+from google.protobuf.message_factory import GetMessageClass
 
 from agglo.files import FilePath
 from agglo.remote.errors import ServerError
 from agglo_kernels.errors import InputError
-from agglo_proto.messages import read_events
+from agglo_kernels.events import Progress, Started
+from agglo_proto.messages import SERVICE, read_events
 from agglo_proto.network import KEEPALIVE, NO_PROXY, is_loopback, split_address
 from agglo_proto.statuses import ERROR_OF_STATUS
 from agglo_proto.task import Events
-from agglo_proto.v1 import clustering_pb2_grpc
 
 T = TypeVar("T")
 
@@ -56,7 +58,6 @@ class Link:
             self._channel = grpc.insecure_channel(target, _OPTIONS)
         else:
             self._channel = grpc.secure_channel(target, credentials, _OPTIONS)
-        self._stub = clustering_pb2_grpc.ClusteringServiceStub(self._channel)  # type: ignore[no-untyped-call]
 
     def close(self) -> None:
         self._closed = True
@@ -65,7 +66,16 @@ class Link:
     def _begin(self, method: str, request: object) -> Any:
         if self._closed:
             raise ValueError("the client is closed")
-        return getattr(self._stub, method)(request, metadata=self._metadata)
+        described = SERVICE.methods_by_name[method]
+        # On the wire one message is a stream of one, and sending it as such takes no thread.
+        sends = "unary" if isinstance(request, Message) else "stream"
+        receives = "stream" if described.server_streaming else "unary"
+        begin = getattr(self._channel, f"{sends}_{receives}")(
+            f"/{SERVICE.full_name}/{method}",
+            request_serializer=GetMessageClass(described.input_type).SerializeToString,
+            response_deserializer=GetMessageClass(described.output_type).FromString,
+        )
+        return begin(request, metadata=self._metadata)
 
     def ask(self, method: str, request: object) -> Any:
         """One try of a method that has one response."""
@@ -88,9 +98,15 @@ class Link:
         finally:
             call.cancel()
 
-    def events(self, method: str, request: object) -> Events:
+    def events(self, method: str, request: object, records: int) -> Events:
+        """One try of a method that streams events, with that many merges or rows in all."""
         with closing(self.follow(method, request)) as responses:
-            yield from read_events(event for response in responses for event in response.events)
+            for event in read_events(each for response in responses for each in response.events):
+                if not isinstance(event, Started | Progress):
+                    records -= len(event[-1])
+                yield event
+        if records:  # a proxy, say, may end a broken stream as if all were well
+            raise ServerError("the server's answer ended before it was whole", "UNAVAILABLE")
 
     def _translated(self, error: Any) -> Exception:
         status, message = error.code(), error.details() or error.code().name

@@ -22,18 +22,23 @@ class Upload:
         self._data = _on_host(data, "the data")
         task.check(self._data.shape)
         self.weights = None if weights is None else _on_host(weights, "the weights")
-        rows = task.rows(self._data.shape)
-        if self.weights is not None and self.weights.shape != (rows,):
+        self.rows = task.rows(self._data.shape)
+        if self.weights is not None and self.weights.shape != (self.rows,):
             raise InputError(
-                f"expected {rows} weights, one a row, not an array of shape {self.weights.shape}"
+                f"expected {self.rows} weights, one a row, not the shape {self.weights.shape}"
             )
         # Any type is judged as its float64 values, so the narrower one will do where it is exact.
         dtype = "<f4" if np.can_cast(self._data.dtype, np.float32) else "<f8"
         self._layout = Layout(self._data.shape, dtype, weights is not None)
 
-    def requests(self, first: Request, attachment: bytes = b"") -> Iterator[Request]:
-        """Small uploads fit in the first request."""
+    def requests(self, first: Request, attachment: bytes = b"") -> Request | Iterator[Request]:
+        """`first` with the whole upload in it if that fits, or else it and those that follow."""
         first.upload.CopyFrom(layout_message(self._layout))
+        size = self._layout.array_bytes + 8 * self.rows * self._layout.weighted + len(attachment)
+        requests = self._filled(first, attachment)
+        return next(requests) if size <= CHUNK_BYTES else requests
+
+    def _filled(self, first: Request, attachment: bytes) -> Iterator[Request]:
         weights = () if self.weights is None else _pieces(self.weights, "<f8")
         extra = _pieces(np.frombuffer(attachment, np.uint8), "u1")
         request, chunk = first, b""
