@@ -1,10 +1,13 @@
 """What a running job yields. Closing its generator cancels the job."""
 
-from typing import NamedTuple, TypeAlias
+from collections.abc import Generator
+from typing import NamedTuple, TypeAlias, TypeVar
 
-from agglo_kernels.arrays import Floats, Ints
+from agglo_kernels.arrays import Array, Floats, Ints
 from agglo_kernels.options import Options
 from agglo_kernels.scaling import Scaling
+
+COMPILING, SEARCHING, MERGING = "compiling", "finding neighbours", "merging"
 
 
 class Started(NamedTuple):
@@ -46,3 +49,19 @@ class DistanceRows(NamedTuple):
 
 
 Event: TypeAlias = Started | Progress | Merges | Labels | DistanceRows
+
+
+class Found(NamedTuple):
+    """From a merge loop to the engine: slot b joined slot a, in no particular order of score."""
+
+    a: Array
+    b: Array
+    score: Array
+    floor: float
+    """No merge found later scores less (but for centroid and median, which come in order)."""
+
+
+_Result = TypeVar("_Result")
+Steps: TypeAlias = Generator[Progress, None, _Result]
+"""Work that reports while it runs: `result = yield from steps`."""
+Loop: TypeAlias = Generator[Progress | Found, None, None]

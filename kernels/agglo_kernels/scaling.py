@@ -37,19 +37,19 @@ class Scaling:
     def apply(self, data: Array) -> Array:
         """A scaled copy of float64 rows."""
         if self.kind == "unit":
-            return unit_rows(data, "it cannot be scaled to length 1")
+            return unit_rows(data)
         xp = array_module(data)
         scaled = data - xp.asarray(self.centre)
         scaled /= xp.asarray(self.spread)
         return scaled
 
 
-def unit_rows(data: Array, consequence_of_zero: str) -> Array:
+def unit_rows(data: Array, consequence: str = "it cannot have length 1") -> Array:
     """A copy with each row scaled to length 1, whatever its magnitude."""
     xp = array_module(data)
     largest = xp.maximum(data.max(axis=1), -data.min(axis=1))
     if not largest.all():
-        raise InputError(f"row {int(largest.argmin())} is all zeros, so {consequence_of_zero}")
+        raise InputError(f"row {int(largest.argmin())} is all zeros, so {consequence}")
     rows = data / largest[:, None]
     rows /= xp.sqrt(xp.einsum("ij,ij->i", rows, rows))[:, None]
     return rows

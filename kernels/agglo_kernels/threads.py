@@ -3,10 +3,14 @@
 import math
 import os
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
+
+from agglo_kernels.events import SEARCHING, Progress, Steps
+
+_TICK_SECONDS = 0.1
 
 
 @cache
@@ -23,29 +27,57 @@ def thread_count() -> int:
 
 @cache
 def _pool() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(thread_count(), thread_name_prefix="agglo")
+    # Threads start on demand; the spare room keeps one caller's long job from blocking another's.
+    return ThreadPoolExecutor(16 * thread_count(), thread_name_prefix="agglo")
 
 
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_pool.cache_clear)
 
 
+class _Slices:
+    def __init__(self, work: Callable[[int, int], object], firsts: range) -> None:
+        self._work, self._firsts, self._waiting = work, firsts, iter(firsts)
+        self.reached = 0
+
+    def drain(self) -> None:
+        for first in self._waiting:
+            self.reached = first
+            self._work(first, min(first + self._firsts.step, self._firsts.stop))
+
+    def start(self, less: int = 0) -> list[Future[None]]:
+        count = min(thread_count(), len(self._firsts)) - less
+        return [_pool().submit(self.drain) for _ in range(count)]
+
+    def finish(self, helpers: list[Future[None]]) -> None:
+        for _ in self._waiting:  # after an interrupt, leave the helpers nothing more to start
+            pass
+        for helper in helpers:
+            if not helper.cancel():
+                helper.result()
+
+
 def in_parallel(work: Callable[[int, int], object], start: int, stop: int, grain: int = 1) -> None:
     """Call work(first, last) on slices of `grain` items that cover start..stop, on all cores."""
-    firsts = range(start, stop, grain)
-    waiting = iter(firsts)
-
-    def drain() -> None:
-        for first in waiting:
-            work(first, min(first + grain, stop))
-
-    helpers = [_pool().submit(drain) for _ in range(min(thread_count(), len(firsts)) - 1)]
+    slices = _Slices(work, range(start, stop, grain))
+    helpers = slices.start(less=1)
     try:
-        drain()
+        slices.drain()
     finally:
-        for _ in waiting:  # after an interrupt, leave the helpers nothing more to start
-            pass
-        started = [helper for helper in helpers if not helper.cancel()]
-        wait(started)
-    for helper in started:
-        helper.result()
+        slices.finish(helpers)
+
+
+def in_background(
+    work: Callable[[int, int], object], count: int, grain: int, halt: Callable[[], None]
+) -> Steps[None]:
+    """Like `in_parallel`, but this thread only reports; `halt` cuts short the slices under way."""
+    slices = _Slices(work, range(0, count, grain))
+    helpers = slices.start()
+    try:
+        while wait(helpers, _TICK_SECONDS).not_done:
+            yield Progress(SEARCHING, slices.reached, count)
+    except BaseException:
+        halt()
+        raise
+    finally:
+        slices.finish(helpers)

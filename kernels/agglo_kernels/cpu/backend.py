@@ -1,0 +1,204 @@
+"""The CPU's side of `backend.Backend`, and its choices between algorithms."""
+
+from typing import Any
+
+import numpy as np
+
+from agglo_kernels.arrays import Array
+from agglo_kernels.cpu import components, descent, greedy_tree, kdtree, row_supply
+from agglo_kernels.cpu import lists as upkeep
+from agglo_kernels.cpu.duplicates import first_equal_rows
+from agglo_kernels.cpu.matrices import fill_distances
+from agglo_kernels.cpu.merging import merge_clusters
+from agglo_kernels.cpu.products import Sketch, bounded_search
+from agglo_kernels.cpu.scan import exact_search
+from agglo_kernels.cpu.scores import as_points, pair_cost, point_cost
+from agglo_kernels.cpu.tasks import Crew
+from agglo_kernels.events import Loop, Steps
+from agglo_kernels.geometry import Geometry
+from agglo_kernels.state import (
+    CENTROID,
+    CHEBYSHEV,
+    EUCLIDEAN,
+    SINGLE,
+    Clusters,
+    Neighbours,
+    Points,
+)
+
+_ALWAYS_TREE, _NEVER_TREE = 4, 16
+"""Columns. Between the two, a trial on some of the rows decides."""
+
+
+class CpuBackend:
+    name = "cpu"
+    xp: Any = np
+    few_rows = 600
+
+    def __init__(self) -> None:
+        self._crew = Crew()
+        self._tree: kdtree.KdTree | None = None
+        self._tree_targets: Array = None
+        self._tree_share: float | None = None
+        self._sketch: Sketch | None = None
+
+    def close(self) -> None:
+        self._tree = self._tree_targets = self._tree_share = self._sketch = None
+
+    def distances(self, points: Points, rows: Array, others: Points) -> Steps[Array]:
+        out = np.empty((len(rows), others.total))
+        yield from fill_distances(self._crew, points, rows, others, out)
+        return out
+
+    def cluster_few(self, geometry: Geometry) -> Loop:
+        return row_supply.from_points(self._crew, geometry)
+
+    def first_equal_rows(self, values: Array) -> Steps[Array]:
+        return first_equal_rows(self._crew, values)
+
+    def sum_by(self, index: Array, values: Array) -> Array:
+        return np.bincount(index, values)
+
+    def arrange(self, points: Points) -> Steps[Array | None]:
+        if not self.needs_centres(points):
+            return None
+        tree = yield from kdtree.build(self._crew, points.values, np.arange(points.total))
+        self._tree = tree._replace(slots=np.arange(points.total))
+        return tree.slots
+
+    def needs_centres(self, points: Points) -> bool:
+        return bool(points.metric <= CHEBYSHEV and points.values.shape[1] <= _NEVER_TREE)
+
+    def list_length(self, clusters: Clusters) -> int:
+        few_columns = len(clusters.centre) > 0 and clusters.centre.shape[1] <= _ALWAYS_TREE
+        if clusters.rule >= CENTROID:
+            return 1 if few_columns else 3
+        if clusters.rule == SINGLE:
+            return 4 if few_columns else 8
+        if clusters.by_members:
+            return 16
+        return 6 if few_columns else 12
+
+    def quick_search(
+        self,
+        clusters: Clusters,
+        lists: Neighbours,
+        queries: Array,
+        targets: Array,
+        groups: Array,
+        enough: Array,
+    ) -> Steps[bool]:
+        if self.needs_centres(clusters.points) and self._tree_pays(clusters):
+            tree = yield from self._tree_over(clusters, targets)
+            yield from self._crew.call(kdtree.mark_groups, tree, groups)
+            walk = descent.Walk(tree, clusters, lists, groups)
+            if self._tree_share is None:
+                self._tree_share = yield from walk.trial(self._crew, queries, enough)
+            if self._tree_pays(clusters):
+                yield from walk.run(self._crew, queries, enough, self._tree_share)
+                return True
+        if clusters.points.metric > EUCLIDEAN or as_points(clusters, targets).by_members:
+            return False
+        self._sketch = self._sketch or Sketch.blank(clusters.points)
+        queries = _all_if_most(queries, targets)
+        yield from bounded_search(
+            self._crew, clusters, self._sketch, lists, queries, targets, groups
+        )
+        if len(queries) > len(enough):
+            yield from self.settle(clusters, lists, queries)
+        return True
+
+    def _tree_pays(self, clusters: Clusters) -> bool:
+        """A centre met in the tree costs about as much as this many pairs in a tile."""
+        pairs = 12 if clusters.points.metric <= EUCLIDEAN else 5
+        return clusters.centre.shape[1] <= _ALWAYS_TREE or (self._tree_share or 0) * pairs < 1
+
+    def _tree_over(self, clusters: Clusters, targets: Array) -> Steps[kdtree.KdTree]:
+        if targets is not self._tree_targets or self._tree is None:
+            arranged = self._tree_targets is None and len(targets) == len(clusters.size)
+            if self._tree is None or not arranged:
+                self._tree = yield from kdtree.build(self._crew, clusters.centre, targets)
+            yield from self._crew.call(kdtree.fit, self._tree, clusters)
+            self._tree_targets = targets
+        return self._tree
+
+    def exact_search(
+        self, clusters: Clusters, lists: Neighbours, queries: Array, targets: Array, groups: Array
+    ) -> Steps[None]:
+        queries, clusters = _all_if_most(queries, targets), as_points(clusters, targets)
+        return exact_search(self._crew, clusters, lists, queries, targets, groups)
+
+    def settle(self, clusters: Clusters, lists: Neighbours, slots: Array) -> Steps[None]:
+        cost = len(slots) * (5 + 8 * point_cost(clusters.points))
+        if clusters.by_members:
+            cost += 8 * point_cost(clusters.points) * len(clusters.size) * clusters.size.max()
+        halt = self._crew.halt
+        return self._crew.map(upkeep.settle, len(slots), cost, clusters, lists, slots, halt)
+
+    def match(self, lists: Neighbours, live: Array) -> Steps[tuple[Array, Array, Array]]:
+        pairs, scores = np.empty((2, len(live)), np.int64), np.empty(len(live))
+        taken = np.zeros(len(lists.other), bool)
+        count = yield from self._crew.call(upkeep.match, lists, live, taken, pairs, scores)
+        return pairs[0, :count], pairs[1, :count], scores[:count]
+
+    def merge(
+        self, clusters: Clusters, lists: Neighbours, live: Array, a: Array, b: Array, score: Array
+    ) -> Steps[None]:
+        length, union = lists.other.shape[1], np.full(len(lists.other), -1, np.int32)
+        union[a] = union[b] = a
+        yield from self._crew.map(
+            upkeep.rename, len(live), 3 * length * len(live), lists, live, union
+        )
+        lightest = float(clusters.mass[live].min())
+
+        def unite(first: int, last: int) -> None:
+            spare = Neighbours.empty(np, 1, length, 0.0)
+            upkeep.unite(clusters, lists, (a, b, score), lightest, spare, first, last)
+
+        yield from self._crew.run(upkeep.unite, unite, len(a), 30 * length * len(a))
+        yield from merge_clusters(self._crew, clusters, a, b, score)
+
+    def prefers_matrix(self, clusters: Clusters, live: Array, queries: Array) -> bool:
+        count = len(live)
+        if count <= self.few_rows // 2:
+            return True
+        if not clusters.by_members or row_supply.room_for(clusters, count) < count:
+            return False
+        if clusters.rule >= CENTROID or count == len(clusters.size):
+            return False
+        if self.needs_centres(clusters.points) and self._tree_pays(clusters):
+            return 16 * count < len(clusters.size) and count < 2000
+        search = pair_cost(clusters, queries, live) / (2 if 2 * len(queries) > count else 1)
+        return search > 3.0 * count * count
+
+    def greedy(self, clusters: Clusters, lists: Neighbours, live: Array) -> Loop:
+        self._sketch, count = None, len(live)
+        by_centres = self.needs_centres(clusters.points) and not clusters.by_members
+        if count > self.few_rows and by_centres and self._tree_pays(clusters):
+            return greedy_tree.greedy(self._crew, clusters, lists, live)
+        if row_supply.room_for(clusters, count) == count and (count < 4000 or clusters.by_members):
+            return row_supply.from_matrix(self._crew, clusters, live)
+        return row_supply.on_demand(self._crew, clusters, lists, live)
+
+    def drop_within(self, lists: Neighbours, groups: Array) -> Steps[None]:
+        return self._crew.map(upkeep.drop_within, len(groups), 2 * lists.other.size, lists, groups)
+
+    def cheapest_edges(self, lists: Neighbours, groups: Array) -> Steps[tuple[Array, Array]]:
+        best, source = np.full(len(groups), lists.ceiling), np.empty(len(groups), np.int64)
+        yield from self._crew.call(components.cheapest_edges, lists, groups, best, source)
+        return best, source
+
+    def doubtful_points(self, lists: Neighbours, groups: Array, best: Array) -> Steps[Array]:
+        out = np.empty(len(groups), np.int64)
+        count = yield from self._crew.call(components.doubtful_points, lists, groups, best, out)
+        return out[:count]
+
+    def link(self, groups: Array, a: Array, b: Array) -> Steps[Array]:
+        kept = np.empty(len(a), bool)
+        yield from self._crew.call(components.link, groups, a, b, kept)
+        return kept
+
+
+def _all_if_most(queries: Array, targets: Array) -> Array:
+    """Comparing every pair once is less work than comparing most of the targets with all."""
+    return targets if 2 * len(queries) > len(targets) else queries

@@ -1,0 +1,155 @@
+"""A k-d tree over cluster centres, whose boxes can follow the centres as they merge."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from agglo_kernels.arrays import Array
+from agglo_kernels.cpu.simd import element, greater, lesser
+from agglo_kernels.cpu.tasks import Crew, announce
+from agglo_kernels.events import Steps
+from agglo_kernels.jit import inline, lean_kernel
+from agglo_kernels.state import Clusters
+
+_LEAF = 16
+_SAMPLE = 15
+DEPTH = 256
+"""A split leaves at least an eighth on each side, so no tree of 2**31 points is this deep."""
+
+START, STOP, CHILD, PARENT, AXIS = range(5)
+
+
+class KdTree(NamedTuple):
+    slots: Array
+    """Each node holds slots[START:STOP]."""
+    nodes: Array
+    """START, STOP, CHILD (the first of two, or 0), PARENT, AXIS. Parents precede children."""
+    split: Array
+    box: Array
+    """Lowest coordinates, highest coordinates, then the largest slack."""
+    group: Array
+    """The group that all of a node's slots are in, or -1."""
+
+
+def build(crew: Crew, centre: Array, live: Array) -> Steps[KdTree]:
+    """The shape of the tree; `fit` gives it boxes."""
+    slots, spare = live.copy(), np.empty_like(live)
+
+    def grow(start: int, stop: int, leaf: int) -> tuple[Array, Array]:
+        room = 16 * (stop - start) // leaf + 3
+        nodes, split = np.empty((room, 5), np.int32), np.empty(room)
+        nodes[0] = start, stop, 0, -1, 0
+        count = _grow(centre, slots, spare, nodes, split, leaf, np.empty(_SAMPLE))
+        return nodes[:count], split[:count]
+
+    yield from announce(_grow)
+    nodes, split = grow(0, len(live), _LEAF if len(live) < 8192 else min(len(live) // 3, 1 << 17))
+    tips = np.flatnonzero((nodes[:, CHILD] == 0) & (nodes[:, STOP] - nodes[:, START] > _LEAF))
+    branches = {}
+
+    def branch(first: int, last: int) -> None:
+        for tip in tips[first:last]:
+            branches[tip] = grow(int(nodes[tip, START]), int(nodes[tip, STOP]), _LEAF)
+
+    yield from crew.run(_grow, branch, len(tips), 50.0 * len(live) if len(tips) else 0.0)
+    all_nodes, all_splits, offset = [nodes], [split], len(nodes) - 1
+    for tip in tips:
+        below, at = branches[tip]
+        below[:, CHILD] += offset * (below[:, CHILD] > 0)
+        below[:, PARENT] = np.where(below[:, PARENT] == 0, tip, below[:, PARENT] + offset)
+        nodes[tip, [CHILD, AXIS]], split[tip] = below[0, [CHILD, AXIS]], at[0]
+        all_nodes.append(below[1:])
+        all_splits.append(at[1:])
+        offset += len(below) - 1
+    box, group = np.empty((offset + 1, 2 * centre.shape[1] + 1)), np.empty(offset + 1, np.int32)
+    return KdTree(slots, np.concatenate(all_nodes), np.concatenate(all_splits), box, group)
+
+
+@inline
+def _choose_split(centre: Array, slots: Array, sample: Array) -> tuple[int, float]:
+    """The axis on which a sample is widest, and the sample's median there."""
+    count = _SAMPLE if len(slots) > 128 else 7
+    stride, axis, widest = len(slots) // count, 0, -1.0
+    for k in range(centre.shape[1]):
+        low, high = np.inf, -np.inf
+        for i in range(count):
+            value = centre[slots[i * stride + stride // 2], k]
+            low, high = lesser(low, value), greater(high, value)
+        if high - low > widest:
+            axis, widest = k, high - low
+    for i in range(count):
+        value = centre[slots[i * stride + stride // 2], axis]
+        for j in range(i):
+            sample[j], value = lesser(sample[j], value), greater(sample[j], value)
+        sample[i] = value
+    return axis, sample[count // 2]
+
+
+@lean_kernel
+def _grow(
+    centre: Array, slots: Array, spare: Array, nodes: Array, split: Array, leaf: int, sample: Array
+) -> int:
+    node, count, d = 0, 1, centre.shape[1]
+    while node < count:
+        start, stop = np.int64(nodes[node, START]), np.int64(nodes[node, STOP])
+        if stop - start > leaf:
+            axis, pivot = _choose_split(centre, slots[start:stop], sample)
+            middle, above = start, start
+            for i in range(start, stop):
+                slot = element(slots, i)
+                below = element(centre, slot * d + axis) < pivot
+                slots[np.uint64(middle)] = spare[np.uint64(above)] = slot
+                middle, above = middle + below, above + (not below)
+            for i in range(middle, stop):
+                slots[np.uint64(i)] = element(spare, start + i - middle)
+            least = (stop - start + 7) // 8
+            middle = min(max(middle, start + least), stop - least)
+            nodes[node, CHILD], nodes[node, AXIS], split[node] = count, axis, pivot
+            nodes[count, START], nodes[count, STOP] = start, middle
+            nodes[count + 1, START], nodes[count + 1, STOP] = middle, stop
+            for child in range(count, count + 2):
+                nodes[child, CHILD], nodes[child, PARENT], nodes[child, AXIS] = 0, node, 0
+            count += 2
+        node += 1
+    return count
+
+
+@inline
+def fit_node(tree: KdTree, clusters: Clusters, node: int) -> bool:
+    """Wrap the node's box around its centres or its children; say whether it changed."""
+    d, child, box, changed = clusters.centre.shape[1], tree.nodes[node, CHILD], tree.box, False
+    for k in range(d + 1):
+        low, high, upper = np.inf, -np.inf, d + k
+        if child:
+            low = lesser(box[child, k], box[child + 1, k])
+            high = greater(box[child, upper], box[child + 1, upper])
+        else:
+            for slot in tree.slots[tree.nodes[node, START] : tree.nodes[node, STOP]]:
+                value = clusters.centre[slot, k] if k < d else clusters.slack[slot]
+                margin = abs(value) * 2.0**-51 if clusters.blur[slot] > 0 else 0.0  # the residue
+                low, high = lesser(low, value - margin), greater(high, value + margin)
+        changed |= box[node, upper] != high
+        box[node, upper] = high
+        if k < d:
+            changed |= box[node, k] != low
+            box[node, k] = low
+    return changed
+
+
+@lean_kernel
+def fit(tree: KdTree, clusters: Clusters) -> None:
+    for node in range(len(tree.nodes) - 1, -1, -1):
+        fit_node(tree, clusters, node)
+
+
+@lean_kernel
+def mark_groups(tree: KdTree, groups: Array) -> None:
+    for node in range(len(tree.nodes) - 1, -1, -1):
+        child = tree.nodes[node, CHILD]
+        if child:
+            group, mixed = tree.group[child], tree.group[child] != tree.group[child + 1]
+        else:
+            group, mixed = groups[tree.slots[tree.nodes[node, START]]], False
+            for slot in tree.slots[tree.nodes[node, START] : tree.nodes[node, STOP]]:
+                mixed |= element(groups, slot) != group
+        tree.group[node] = -1 if mixed else group

@@ -1,0 +1,84 @@
+"""Carry out merges: new centres, spreads and member lists."""
+
+import numpy as np
+
+from agglo_kernels.arrays import Array
+from agglo_kernels.cpu.rules import shares
+from agglo_kernels.cpu.tasks import Crew
+from agglo_kernels.events import Steps
+from agglo_kernels.jit import inline, lean_kernel
+from agglo_kernels.state import AVERAGE, STORED_SQUARED, WARD, WEIGHTED, Clusters
+
+
+@inline
+def merge_pair(clusters: Clusters, a: int, b: int, score: float) -> tuple[float, float]:
+    """Put the union of a and b in slot a, all but its member list; give their shares."""
+    centre, residue, spread = clusters.centre, clusters.residue, clusters.spread
+    p, q = shares(clusters.rule, clusters.mass[a], clusters.mass[b])
+    apart = blur = 0.0
+    # Stepping from the heavier centre keeps the rounding small beside the lighter one's pull.
+    heavy, light, pull = (a, b, q) if p >= q else (b, a, p)
+    for k in range(centre.shape[1] if len(centre) else 0):
+        origin, fine = centre[heavy, k], residue[heavy, k]
+        difference = (centre[light, k] - origin) + (residue[light, k] - fine)
+        step = fine + pull * difference
+        rounded = origin + step
+        taken = rounded - origin
+        lost = (origin - (rounded - taken)) + (step - taken)  # Knuth's exact two-sum
+        centre[a, k], residue[a, k] = rounded, lost
+        apart += difference * difference
+        blur += lost * lost
+    clusters.blur[a] = blur
+    if clusters.points.metric == STORED_SQUARED:
+        # The mean squared distance between members, less both variances, is that of the centres.
+        apart = score * (clusters.slack[a] + clusters.slack[b])
+        spread[a] = p * spread[a] + q * spread[b] - p * q * apart
+    elif clusters.rule in (AVERAGE, WEIGHTED) and not clusters.by_members:
+        spread[a] = p * spread[a] + q * spread[b] + p * q * apart
+    clusters.mass[a] += clusters.mass[b]
+    clusters.size[a] += clusters.size[b]
+    clusters.size[b] = 0
+    if clusters.rule == WARD:
+        clusters.slack[a] = 0.5 / clusters.mass[a]
+    return p, q
+
+
+@lean_kernel
+def _merge_pairs(clusters: Clusters, a: Array, b: Array, score: Array, parts: Array) -> None:
+    """Merge in the order given, and note each pair's shares in `parts`."""
+    for i in range(len(a)):
+        parts[i, 0], parts[i, 1] = merge_pair(clusters, a[i], b[i], score[i])
+
+
+@lean_kernel
+def _regroup(
+    clusters: Clusters, a: Array, b: Array, parts: Array, home: Array, factor: Array, old: Clusters
+) -> None:
+    """Rebuild the member lists after those merges, in O(n) however many they are.
+
+    `old` has the lists as they were. `home` starts as each slot itself, and `factor` as 1.
+    """
+    for i in range(len(a) - 1, -1, -1):
+        home[b[i]], factor[b[i]] = home[a[i]], factor[a[i]] * parts[i, 1]
+        factor[a[i]] *= parts[i, 0]
+    end = 0
+    for slot in range(len(home)):
+        end += clusters.size[slot]
+        clusters.start[slot] = end
+    for slot in range(len(home) - 1, -1, -1):
+        for i in range(old.start[slot] + old.size[slot] - 1, old.start[slot] - 1, -1):
+            clusters.start[home[slot]] -= 1
+            clusters.members[clusters.start[home[slot]]] = old.members[i]
+            clusters.share[old.members[i]] *= factor[slot]
+
+
+def merge_clusters(crew: Crew, clusters: Clusters, a: Array, b: Array, score: Array) -> Steps[None]:
+    """Merge in the order given; a later merge may use an earlier one's union."""
+    parts, old = np.empty((len(a), 2)), clusters
+    if clusters.by_members:
+        lists = clusters.members.copy(), clusters.start.copy(), clusters.size.copy()
+        old = clusters._replace(members=lists[0], start=lists[1], size=lists[2])
+    yield from crew.call(_merge_pairs, clusters, a, b, score, parts)
+    if clusters.by_members and len(a):
+        slots = len(clusters.size)
+        yield from crew.call(_regroup, clusters, a, b, parts, np.arange(slots), np.ones(slots), old)

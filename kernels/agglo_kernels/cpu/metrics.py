@@ -1,0 +1,176 @@
+"""Exact distances between points: one pair at a time, or many rows against a panel of columns."""
+
+import math
+from typing import Any
+
+from agglo_kernels.arrays import Array
+from agglo_kernels.cpu import simd
+from agglo_kernels.cpu.simd import PANEL, SHORT, absolute, element, fma, greater, load, store
+from agglo_kernels.jit import inline, routine
+from agglo_kernels.state import (
+    CHEBYSHEV,
+    CITYBLOCK,
+    EUCLIDEAN,
+    HAMMING,
+    JACCARD,
+    MINKOWSKI,
+    STORED,
+    STORED_SQUARED,
+    Points,
+)
+
+TILE_ROWS = 64
+_LN2 = math.log(2)
+_TINY = 5e-324
+_ATANH_SERIES = tuple(2 / k for k in range(19, 0, -2))
+_EXP_SERIES = tuple(1 / math.factorial(k) for k in range(12, -1, -1))
+
+
+@inline
+def _power(ratio: Any, p: float) -> Any:
+    """ratio ** p to about 1e-15, or to 1e-86 where it is smaller than that."""
+    exponent = simd.binary_exponent(ratio * math.sqrt(2))
+    mantissa = ratio * simd.two_to(0.0 - exponent)
+    s = (mantissa - 1.0) / (mantissa + 1.0)
+    series = s * 0.0
+    for coefficient in _ATANH_SERIES:
+        series = fma(series, s * s, coefficient)
+    logarithm = greater(fma(exponent, _LN2, series * s) * p, -200.0)
+    whole = simd.floor(fma(logarithm, 1 / _LN2, 0.5))
+    series = s * 0.0
+    for coefficient in _EXP_SERIES:
+        series = fma(series, fma(whole, -_LN2, logarithm), coefficient)
+    return series * simd.two_to(whole)
+
+
+@inline
+def fold(metric: int, total: Any, difference: Any) -> Any:
+    """Add one coordinate to a running distance. Minkowski folds as its largest difference."""
+    if metric <= EUCLIDEAN:
+        return fma(difference, difference, total)
+    if metric == CITYBLOCK:
+        return total + absolute(difference)
+    if metric == HAMMING:
+        return simd.if_equal(difference, 0.0, total, total + 1.0)
+    return greater(total, absolute(difference))
+
+
+@inline
+def _stored(points: Points, a: int, b: int) -> float:
+    n, low, high = points.total, min(a, b), max(a, b)
+    if len(points.values) == n:
+        place = low * n + high
+    else:
+        place = max((low * (2 * n - low - 3) >> 1) + high - 1, 0)
+    distance: float = greater(element(points.values, place), 0.0) if a != b else 0.0
+    distance *= points.parameter
+    return distance * distance if points.metric == STORED_SQUARED else distance
+
+
+@inline
+def _fold_pair(metric: int, values: Array, a: int, b: int) -> Any:
+    d = values.shape[1]
+    total = simd.splat(0.0, SHORT)
+    for k in range(0, d, SHORT):
+        x, y = simd.load_first(values, a * d + k, d - k), simd.load_first(values, b * d + k, d - k)
+        total = fold(metric, total, x - y)
+    return total
+
+
+@routine
+def _other_distance(points: Points, a: int, b: int) -> Any:
+    values, metric, d = points.values, points.metric, points.values.shape[1]
+    folded = _fold_pair(CITYBLOCK if metric == JACCARD else metric, values, a, b)
+    if metric in (CITYBLOCK, HAMMING):
+        return simd.lane_sum(folded)
+    largest = simd.lane_max(folded)
+    if metric == CHEBYSHEV or largest == 0:
+        return largest
+    total = simd.splat(0.0, SHORT)
+    for k in range(0, d, SHORT):
+        x, y = simd.load_first(values, a * d + k, d - k), simd.load_first(values, b * d + k, d - k)
+        if metric == JACCARD:
+            total = total + greater(x, y)
+        else:
+            total = total + _power(absolute(x - y) / largest, points.parameter)
+    if metric == JACCARD:
+        return simd.lane_sum(folded) / simd.lane_sum(total)
+    return largest * math.pow(simd.lane_sum(total), 1 / points.parameter)
+
+
+@inline
+def distance(points: Points, a: int, b: int) -> Any:
+    if points.metric <= EUCLIDEAN:
+        squared = simd.lane_sum(_fold_pair(EUCLIDEAN, points.values, a, b))
+        return simd.root(squared) if points.metric == EUCLIDEAN else squared
+    return _stored(points, a, b) if points.metric >= STORED else _other_distance(points, a, b)
+
+
+@routine
+def pack(points: Points, columns: Array, panel: Array) -> None:
+    """Transpose up to PANEL points, so that each takes a lane; spare lanes repeat the last."""
+    if points.metric < STORED:
+        for lane in range(PANEL):
+            column = columns[min(lane, len(columns) - 1)]
+            for k in range(points.values.shape[1]):
+                panel[k, lane] = points.values[column, k]
+
+
+@inline
+def _fold_rows(metric: int, values: Array, rows: Array, panel: Array, out: Array) -> None:
+    d, last = values.shape[1], len(rows) - 1
+    for r in range(0, len(rows), 4):  # four rows share each load of the panel
+        at0, at1 = rows[r] * d, rows[min(r + 1, last)] * d
+        at2, at3 = rows[min(r + 2, last)] * d, rows[min(r + 3, last)] * d
+        t0 = t1 = t2 = t3 = simd.splat(0.0, PANEL)
+        for k in range(d):
+            lanes = load(panel, k * PANEL, PANEL)
+            t0 = fold(metric, t0, lanes - element(values, at0 + k))
+            t1 = fold(metric, t1, lanes - element(values, at1 + k))
+            t2 = fold(metric, t2, lanes - element(values, at2 + k))
+            t3 = fold(metric, t3, lanes - element(values, at3 + k))
+        store(out, r * PANEL, t0)
+        store(out, (r + 1) * PANEL, t1)
+        store(out, (r + 2) * PANEL, t2)
+        store(out, (r + 3) * PANEL, t3)
+
+
+@inline
+def _finish_row(points: Points, row: int, panel: Array, folded: Any) -> Any:
+    values, p, total = points.values, points.parameter, simd.splat(0.0, PANEL)
+    if points.metric == JACCARD:
+        for k in range(values.shape[1]):
+            total = total + greater(load(panel, k * PANEL, PANEL), values[row, k])
+        return folded / greater(total, 1.0)
+    # Dividing by the largest difference keeps every power in range, whatever p is.
+    for k in range(values.shape[1]):
+        difference = absolute(load(panel, k * PANEL, PANEL) - values[row, k])
+        total = total + _power(difference / greater(folded, _TINY), p)
+    return folded * _power(total, 1 / p)
+
+
+@routine
+def tile(points: Points, rows: Array, columns: Array, panel: Array, out: Array) -> None:
+    """out[r, c] = distance(rows[r], columns[c]), given the columns packed in the panel.
+
+    `out` has PANEL columns, and room for the rows rounded up to a multiple of 4.
+    """
+    values, metric = points.values, points.metric
+    if metric >= STORED:
+        for r in range(len(rows)):
+            for c in range(len(columns)):
+                out[r, c] = _stored(points, rows[r], columns[c])
+    elif metric <= EUCLIDEAN:
+        _fold_rows(EUCLIDEAN, values, rows, panel, out)
+    elif metric in (CITYBLOCK, JACCARD):
+        _fold_rows(CITYBLOCK, values, rows, panel, out)
+    elif metric == HAMMING:
+        _fold_rows(HAMMING, values, rows, panel, out)
+    else:
+        _fold_rows(CHEBYSHEV, values, rows, panel, out)
+    if metric == EUCLIDEAN:
+        for r in range(len(rows)):
+            store(out, r * PANEL, simd.root(load(out, r * PANEL, PANEL)))
+    elif metric in (MINKOWSKI, JACCARD):
+        for r in range(len(rows)):
+            store(out, r * PANEL, _finish_row(points, rows[r], panel, load(out, r * PANEL, PANEL)))

@@ -1,0 +1,37 @@
+"""The sequential parts of the ledger."""
+
+from agglo_kernels.arrays import Array
+from agglo_kernels.jit import inline, lean_kernel
+
+_PARENT, _NODE, _SIZE = range(3)
+
+
+@lean_kernel
+def raise_to_parts(level: Array, a: Array, b: Array, score: Array) -> None:
+    """Undo rounding that put a merge below one of its own parts."""
+    for i in range(len(a)):
+        score[i] = level[a[i]] = max(score[i], level[a[i]], level[b[i]])
+
+
+@inline
+def _root(forest: Array, row: int) -> int:
+    while forest[row, _PARENT] != row:
+        forest[row, _PARENT] = forest[forest[row, _PARENT], _PARENT]
+        row = forest[row, _PARENT]
+    return row
+
+
+@lean_kernel
+def number_merges(
+    forest: Array, a: Array, b: Array, heights: Array, first: int, out: Array
+) -> None:
+    """Write the linkage rows from step `first` on, for merges named by any of their rows."""
+    for i in range(len(out)):
+        large, small = _root(forest, a[i]), _root(forest, b[i])
+        if forest[large, _SIZE] < forest[small, _SIZE]:
+            large, small = small, large
+        one, other = forest[large, _NODE], forest[small, _NODE]
+        forest[small, _PARENT], forest[large, _NODE] = large, len(forest) + first + i
+        forest[large, _SIZE] += forest[small, _SIZE]
+        out[i, 0], out[i, 1] = min(one, other), max(one, other)
+        out[i, 2], out[i, 3] = heights[i], forest[large, _SIZE]

@@ -1,0 +1,194 @@
+"""Exact scores between clusters: one pair at a time, or many rows against a panel of columns."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from agglo_kernels.arrays import Array
+from agglo_kernels.cpu import simd
+from agglo_kernels.cpu.metrics import TILE_ROWS, distance, pack, tile
+from agglo_kernels.cpu.simd import PANEL, SHORT, load, store
+from agglo_kernels.cpu.tasks import aligned
+from agglo_kernels.jit import inline, routine
+from agglo_kernels.state import COMPLETE, MINKOWSKI, SHARP, STORED, WARD, Clusters, Points
+
+BLOCK_ROWS = 512
+
+
+class Bench(NamedTuple):
+    """One thread's working space for `block`."""
+
+    out: Array
+    panel: Array
+    tile: Array
+    lanes: Array
+    row_points: Array
+    column_points: Array
+    column_ends: Array
+    halt: Array
+
+    @classmethod
+    def for_points(cls, points: Points, halt: Array) -> "Bench":
+        return cls(
+            aligned(BLOCK_ROWS, PANEL),
+            aligned(points.values.shape[1] if points.metric < STORED else 1, PANEL),
+            aligned(TILE_ROWS, PANEL),
+            aligned(3, PANEL),
+            np.empty(TILE_ROWS, np.int64),
+            np.empty(PANEL, np.int64),
+            np.empty(PANEL, np.int64),
+            halt,
+        )
+
+
+@routine
+def _sharpened(clusters: Clusters, a: int, b: int) -> Any:
+    """The squared distance between two centres, with their residues."""
+    centre, residue, d = clusters.centre, clusters.residue, clusters.centre.shape[1]
+    total = simd.splat(0.0, SHORT)
+    for k in range(0, d, SHORT):
+        at_a, at_b, rest = a * d + k, b * d + k, d - k
+        coarse = simd.load_first(centre, at_a, rest) - simd.load_first(centre, at_b, rest)
+        fine = simd.load_first(residue, at_a, rest) - simd.load_first(residue, at_b, rest)
+        total = simd.fma(coarse + fine, coarse + fine, total)
+    return simd.lane_sum(total)
+
+
+@inline
+def score(clusters: Clusters, a: int, b: int, halt: Array) -> Any:
+    members, start, share = clusters.members, clusters.start, clusters.share
+    base = 0.0
+    if clusters.by_members:
+        for i in range(start[a], start[a] + clusters.size[a]):
+            if simd.is_set(halt):
+                break
+            mean = 0.0
+            for j in range(start[b], start[b] + clusters.size[b]):
+                apart = distance(clusters.points, members[i], members[j])
+                if clusters.rule == COMPLETE:
+                    base = simd.greater(base, apart)
+                else:
+                    mean += share[members[j]] * apart
+            base += share[members[i]] * mean
+    else:
+        base = distance(clusters.points, a, b)
+        if base < SHARP * (clusters.blur[a] + clusters.blur[b]):
+            base = _sharpened(clusters, a, b)
+    spread = clusters.spread[a] + clusters.spread[b]
+    return (base + spread) / (clusters.slack[a] + clusters.slack[b])
+
+
+@inline
+def _next_members(
+    clusters: Clusters, slots: Array, place: int, taken: int, points: Array
+) -> tuple[int, int, int]:
+    """Fill `points` from member `taken` of slots[place] on; give their count and the next stop."""
+    count = 0
+    while count < len(points) and place < len(slots):
+        points[count] = clusters.members[clusters.start[slots[place]] + taken]
+        count, taken = count + 1, taken + 1
+        if taken == clusters.size[slots[place]]:
+            place, taken = place + 1, 0
+    return count, place, taken
+
+
+@inline
+def _fold_lanes(clusters: Clusters, bench: Bench, row: int, first: int, count: int) -> None:
+    """Gather the lanes, which are points, into the `count` column clusters from `first` on."""
+    lane = 0
+    for c in range(count):
+        total = bench.out[row, first + c]
+        while lane < bench.column_ends[c]:
+            value = simd.element(bench.lanes, lane)
+            total = simd.greater(total, value) if clusters.rule == COMPLETE else total + value
+            lane += 1
+        bench.out[row, first + c] = total
+
+
+@inline
+def _sweep_rows(
+    clusters: Clusters, rows: Array, lanes: int, first: int, count: int, bench: Bench
+) -> None:
+    """Add the distances from all members of the rows to one panel of column members."""
+    zero = total = simd.splat(0.0, PANEL)
+    place = taken = row = folded = 0
+    while place < len(rows) and not simd.is_set(bench.halt):
+        filled, place, taken = _next_members(clusters, rows, place, taken, bench.row_points)
+        columns = bench.column_points[:lanes]
+        tile(clusters.points, bench.row_points[:filled], columns, bench.panel, bench.tile)
+        for r in range(filled):
+            apart = load(bench.tile, r * PANEL, PANEL)
+            if clusters.rule == COMPLETE:
+                total = simd.greater(total, apart)
+            else:
+                total = simd.fma(apart, clusters.share[bench.row_points[r]], total)
+            folded += 1
+            if folded == clusters.size[rows[row]]:
+                store(bench.lanes, 0, total * load(bench.lanes, PANEL, PANEL))
+                _fold_lanes(clusters, bench, row, first, count)
+                total, row, folded = zero, row + 1, 0
+
+
+@routine
+def _member_bases(clusters: Clusters, rows: Array, columns: Array, bench: Bench) -> None:
+    for r in range(len(rows)):
+        store(bench.out, r * PANEL, simd.splat(0.0, PANEL))
+    place = taken = 0
+    while place < len(columns):
+        first, end = place, -taken
+        lanes, place, taken = _next_members(clusters, columns, place, taken, bench.column_points)
+        count = place - first + (taken > 0)
+        for c in range(count):
+            end += clusters.size[columns[first + c]]
+            bench.column_ends[c] = min(end, lanes)
+        for lane in range(lanes):
+            share = clusters.share[bench.column_points[lane]]
+            bench.lanes[1, lane] = 1.0 if clusters.rule == COMPLETE else share
+        pack(clusters.points, bench.column_points[:lanes], bench.panel)
+        _sweep_rows(clusters, rows, lanes, first, count, bench)
+
+
+@routine
+def block(clusters: Clusters, rows: Array, columns: Array, bench: Bench) -> None:
+    """bench.out[r, c] = score(rows[r], columns[c]), for up to BLOCK_ROWS by PANEL clusters."""
+    out, lanes = bench.out, bench.lanes
+    if clusters.by_members:
+        _member_bases(clusters, rows, columns, bench)
+    else:
+        pack(clusters.points, columns, bench.panel)
+        tile(clusters.points, rows, columns, bench.panel, out)
+    for lane in range(PANEL):
+        column = columns[min(lane, len(columns) - 1)]
+        lanes[0, lane], lanes[1, lane] = clusters.spread[column], clusters.slack[column]
+        lanes[2, lane] = clusters.blur[column]
+    for r in range(len(rows)):
+        row = rows[r]
+        blur = (load(lanes, 2 * PANEL, PANEL) + clusters.blur[row]) * SHARP
+        blurred = ~simd.not_above(blur, load(out, r * PANEL, PANEL)) & (1 << len(columns)) - 1
+        while blurred and not clusters.by_members:
+            lane = simd.lowest_bit(blurred)
+            out[r, lane] = _sharpened(clusters, row, columns[lane])
+            blurred &= blurred - 1
+        total = load(out, r * PANEL, PANEL) + (load(lanes, 0, PANEL) + clusters.spread[row])
+        slack = load(lanes, PANEL, PANEL) + clusters.slack[row]
+        store(out, r * PANEL, total / slack if clusters.rule == WARD else total)
+
+
+def point_cost(points: Points) -> float:
+    """Rough nanoseconds for one distance in a tile."""
+    if points.metric >= STORED:
+        return 2.0
+    return 0.4 + int(points.values.shape[1]) * (1.0 if points.metric == MINKOWSKI else 0.025)
+
+
+def pair_cost(clusters: Clusters, rows: Array, columns: Array) -> float:
+    """Rough nanoseconds for all scores between these clusters."""
+    if not clusters.by_members:
+        return len(rows) * len(columns) * point_cost(clusters.points)
+    pairs = float(clusters.size[rows].sum()) * float(clusters.size[columns].sum())
+    return pairs * point_cost(clusters.points)
+
+
+def as_points(clusters: Clusters, live: Array) -> Clusters:
+    """Before the first merge there are no members to add up."""
+    return clusters._replace(by_members=False) if len(live) == len(clusters.size) else clusters

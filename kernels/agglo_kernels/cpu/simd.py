@@ -1,0 +1,286 @@
+"""Vectors of numbers as Numba values.
+
+LLVM maps them to the registers of whatever processor it compiles for. Writing lanes out, rather
+than allowing `fastmath`, fixes the order of every sum, so results never depend on the optimiser.
+Arrays are C-contiguous and indexed flat, with no bounds checks. Scalars fill all lanes.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import config, types
+from numba.core import cgutils
+from numba.core.codegen import get_host_cpu_features
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+_FEATURES = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+PANEL = 32 if "+avx512f" in _FEATURES else 8
+"""float64 lanes such that six such vectors, and their operands, stay in registers."""
+SHORT = 16
+"""Lanes for loops that carry a single vector."""
+
+_I32, _I64 = ir.IntType(32), ir.IntType(64)
+_primitive: Callable[[Callable[..., Any]], Any] = intrinsic(prefer_literal=True)
+
+
+class Lanes(types.Type):  # type: ignore[misc]
+    def __init__(self, dtype: Any, count: int) -> None:
+        self.dtype, self.count = dtype, count
+        super().__init__(f"Lanes({dtype}, {count})")
+
+
+@register_model(Lanes)
+class _LanesModel(models.PrimitiveModel):  # type: ignore[misc]
+    def __init__(self, manager: Any, lanes: Lanes) -> None:
+        element = manager.lookup(lanes.dtype).get_value_type()
+        super().__init__(manager, lanes, ir.VectorType(element, lanes.count))
+
+
+def _widest(*kinds: Any) -> Any:
+    return next((kind for kind in kinds if isinstance(kind, Lanes)), types.float64)
+
+
+def _repeat(builder: Any, scalar: Any, count: int) -> Any:
+    blank = ir.Constant(ir.VectorType(scalar.type, count), ir.Undefined)
+    first = builder.insert_element(blank, scalar, _I32(0))
+    return builder.shuffle_vector(first, blank, ir.VectorType(_I32, count)(None))
+
+
+def _convert(context: Any, builder: Any, value: Any, kind: Any, wanted: Any) -> Any:
+    if isinstance(kind, Lanes) or not isinstance(wanted, Lanes):
+        return context.cast(builder, value, kind, wanted)
+    return _repeat(builder, context.cast(builder, value, kind, wanted.dtype), wanted.count)
+
+
+def _lowering(build: Callable[..., Any]) -> Callable[..., Any]:
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        wanted, given = _widest(*signature.args), zip(values, signature.args, strict=True)
+        return build(builder, *(_convert(context, builder, *each, wanted) for each in given))
+
+    return lower
+
+
+def _lanewise(build: Callable[..., Any], *kinds: Any, result: Any = None) -> Any:
+    return (result or _widest(*kinds))(*kinds), _lowering(build)
+
+
+def _llvm(name: str) -> Callable[..., Any]:
+    def call(builder: Any, *values: Any) -> Any:
+        kind = values[0].type
+        vector = isinstance(kind, ir.VectorType)
+        suffix = f"v{kind.count}{kind.element.intrinsic_name}" if vector else kind.intrinsic_name
+        shape = ir.FunctionType(kind, [value.type for value in values])
+        function = cgutils.get_or_insert_function(builder.module, shape, f"llvm.{name}.{suffix}")
+        return builder.call(function, values)
+
+    return call
+
+
+def _define_operator(symbol: Any, instruction: Callable[..., Any]) -> None:
+    def typer(a: Any, b: Any) -> Any:
+        return _widest(a, b) if isinstance(a, Lanes) or isinstance(b, Lanes) else None
+
+    type_callable(symbol)(lambda _: typer)
+    for kinds in ((Lanes, Lanes), (Lanes, types.Number), (types.Number, Lanes)):
+        lower_builtin(symbol, *kinds)(_lowering(instruction))
+
+
+_define_operator(operator.add, ir.IRBuilder.fadd)
+_define_operator(operator.sub, ir.IRBuilder.fsub)
+_define_operator(operator.mul, ir.IRBuilder.fmul)
+_define_operator(operator.truediv, ir.IRBuilder.fdiv)
+
+
+def _choose(comparison: str) -> Callable[..., Any]:
+    def build(builder: Any, a: Any, b: Any, *choices: Any) -> Any:
+        return builder.select(builder.fcmp_ordered(comparison, a, b), *(choices or (a, b)))
+
+    return build
+
+
+def _bits(builder: Any, flags: Any) -> Any:
+    return builder.zext(builder.bitcast(flags, ir.IntType(flags.type.count)), _I64)
+
+
+def _address(context: Any, builder: Any, signature: Any, values: Any, kind: Any) -> Any:
+    data = context.make_array(signature.args[0])(context, builder, values[0]).data
+    return builder.bitcast(builder.gep(data, [values[1]]), kind.as_pointer())
+
+
+@_primitive
+def fma(_: Any, a: Any, b: Any, c: Any) -> Any:
+    return _lanewise(_llvm("fmuladd"), a, b, c)
+
+
+@_primitive
+def absolute(_: Any, a: Any) -> Any:
+    return _lanewise(_llvm("fabs"), a)
+
+
+@_primitive
+def root(_: Any, a: Any) -> Any:
+    return _lanewise(_llvm("sqrt"), a)
+
+
+@_primitive
+def floor(_: Any, a: Any) -> Any:
+    return _lanewise(_llvm("floor"), a)
+
+
+@_primitive
+def lesser(_: Any, a: Any, b: Any) -> Any:
+    return _lanewise(_choose("<"), a, b)
+
+
+@_primitive
+def greater(_: Any, a: Any, b: Any) -> Any:
+    return _lanewise(_choose(">"), a, b)
+
+
+@_primitive
+def if_less(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
+    return _lanewise(_choose("<"), a, b, then, otherwise)
+
+
+@_primitive
+def if_equal(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
+    return _lanewise(_choose("=="), a, b, then, otherwise)
+
+
+@_primitive
+def not_above(_: Any, a: Any, b: Any) -> Any:
+    """A bit for each lane where a > b is false."""
+
+    def build(builder: Any, a: Any, b: Any) -> Any:
+        return _bits(builder, builder.fcmp_unordered("<=", a, b))
+
+    return _lanewise(build, a, b, result=types.int64)
+
+
+@_primitive
+def differing(_: Any, a: Any, b: Any) -> Any:
+    """A bit for each lane where two integers differ."""
+
+    def build(builder: Any, a: Any, b: Any) -> Any:
+        return _bits(builder, builder.icmp_signed("!=", a, b))
+
+    return _lanewise(build, a, b, result=types.int64)
+
+
+@_primitive
+def lowest_bit(_: Any, bits: Any) -> Any:
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.cttz(values[0], cgutils.true_bit)
+
+    return types.int64(types.int64), lower
+
+
+@_primitive
+def binary_exponent(_: Any, a: Any) -> Any:
+    """floor(log2(a)) of non-negative float64 lanes; -1023 below the normal range."""
+
+    def build(builder: Any, a: Any) -> Any:
+        whole = ir.VectorType(_I64, a.type.count)
+        biased = builder.lshr(builder.bitcast(a, whole), whole(52))
+        return builder.sitofp(builder.sub(biased, whole(1023)), a.type)
+
+    return _lanewise(build, a)
+
+
+@_primitive
+def two_to(_: Any, a: Any) -> Any:
+    """2 ** a, for whole numbers in the range of float64 exponents."""
+
+    def build(builder: Any, a: Any) -> Any:
+        whole = ir.VectorType(_I64, a.type.count)
+        biased = builder.add(builder.fptosi(a, whole), whole(1023))
+        return builder.bitcast(builder.shl(biased, whole(52)), a.type)
+
+    return _lanewise(build, a)
+
+
+def _reduction(combine: Callable[..., Any]) -> Any:
+    def build(builder: Any, a: Any) -> Any:
+        while (half := a.type.count // 2) > 0:
+            places = (ir.VectorType(_I32, half)(list(range(at, at + half))) for at in (0, half))
+            a = combine(builder, *(builder.shuffle_vector(a, a, place) for place in places))
+        return builder.extract_element(a, _I32(0))
+
+    return _primitive(lambda _, a: _lanewise(build, a, result=a.dtype))
+
+
+lane_sum = _reduction(ir.IRBuilder.fadd)
+lane_min = _reduction(_choose("<"))
+lane_max = _reduction(_choose(">"))
+
+
+@_primitive
+def splat(_: Any, value: Any, count: Any) -> Any:
+    if not isinstance(count, types.IntegerLiteral):
+        return None
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return _repeat(builder, values[0], count.literal_value)
+
+    return Lanes(value, count.literal_value)(value, count), lower
+
+
+@_primitive
+def element(_: Any, array: Any, index: Any) -> Any:
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        kind = context.get_value_type(array.dtype)
+        return builder.load(_address(context, builder, signature, values, kind))
+
+    return array.dtype(array, types.int64), lower
+
+
+@_primitive
+def load(_: Any, array: Any, index: Any, count: Any) -> Any:
+    if not isinstance(count, types.IntegerLiteral):
+        return None
+    lanes = Lanes(array.dtype, count.literal_value)
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        kind = context.get_value_type(lanes)
+        return builder.load(_address(context, builder, signature, values, kind), align=1)
+
+    return lanes(array, types.int64, count), lower
+
+
+@_primitive
+def load_first(_: Any, array: Any, index: Any, wanted: Any) -> Any:
+    """SHORT float64 lanes, of which only the first `wanted` are read; the rest are 0."""
+    lanes = Lanes(types.float64, SHORT)
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        kind = context.get_value_type(lanes)
+        places = ir.VectorType(_I64, SHORT)(list(range(SHORT)))
+        mask = builder.icmp_signed("<", places, _repeat(builder, values[2], SHORT))
+        given = [_address(context, builder, signature, values, kind), _I32(8), mask, kind(None)]
+        shape = ir.FunctionType(kind, [value.type for value in given])
+        name = f"llvm.masked.load.v{SHORT}f64.p0"
+        return builder.call(cgutils.get_or_insert_function(builder.module, shape, name), given)
+
+    return lanes(array, types.int64, types.int64), lower
+
+
+@_primitive
+def store(_: Any, array: Any, index: Any, lanes: Any) -> Any:
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        address = _address(context, builder, signature, values, values[2].type)
+        builder.store(values[2], address, align=1)
+
+    return types.void(array, types.int64, lanes), lower
+
+
+@_primitive
+def is_set(_: Any, flag: Any) -> Any:
+    """Read a one-byte flag that another thread may write."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        data = context.make_array(flag)(context, builder, values[0]).data
+        return builder.trunc(builder.load_atomic(data, "monotonic", 1), ir.IntType(1))
+
+    return types.boolean(flag), lower

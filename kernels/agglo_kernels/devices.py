@@ -1,0 +1,30 @@
+"""Choose the device that runs a job."""
+
+from agglo_kernels.arrays import Array
+from agglo_kernels.backend import Backend
+from agglo_kernels.errors import DeviceError
+from agglo_kernels.memory import memory_needed, require_memory
+from agglo_kernels.options import Options
+
+
+def open_backend(array: Array, options: Options, scheduler: object) -> Backend:
+    """A back end with room for this job; the options are resolved."""
+    from agglo_kernels.cpu.backend import CpuBackend
+
+    if options.device.startswith("cuda"):
+        raise DeviceError("no working GPU: CuPy is not installed")
+    copies = array.dtype != "float64" or not array.flags.c_contiguous
+    require_memory(memory_needed(array.shape, options, copies), "clustering this data")
+    return CpuBackend()
+
+
+def working_gpus() -> tuple[str, ...]:
+    """Names ("cuda:0", ...) of the GPUs that pass a self-test. This starts CUDA in this process."""
+    return ()
+
+
+def warm_up(device: str) -> None:
+    """Compile or load every kernel of "cpu" or "cuda:N"; DeviceError if it does not work."""
+    from agglo_kernels.exercises import exercise
+
+    exercise(device)

@@ -1,0 +1,110 @@
+"""Run a job: check the input, choose a device, and turn what the merge loop finds into events.
+
+`data` is anything np.asarray takes, a CuPy array or a DLPack tensor. 1-D data is points on a
+line, or condensed distances under "precomputed". `scheduler` is a Dask address or client. Errors
+in the input come from the first `next`, and closing a generator cancels its job.
+"""
+
+from collections.abc import Generator
+from contextlib import closing
+from dataclasses import replace
+
+import numpy as np
+
+from agglo_kernels import cuts
+from agglo_kernels.arrays import Array, Floats, to_host
+from agglo_kernels.backend import Backend
+from agglo_kernels.devices import open_backend
+from agglo_kernels.events import (
+    DistanceRows,
+    Event,
+    Labels,
+    Started,
+)
+from agglo_kernels.geometry import recast
+from agglo_kernels.intake import as_numbers
+from agglo_kernels.options import Options
+from agglo_kernels.problem import Problem, check
+from agglo_kernels.rounds import NeedsWholeRun
+from agglo_kernels.run import Run
+
+Events = Generator[Event, None, None]
+
+_BLOCK_VALUES = 1 << 19
+
+
+def cluster(
+    data: Array, options: Options, weights: Array = None, scheduler: object = None
+) -> Events:
+    """Started, then Progress and Merges until all the merges are out."""
+    backend, problem = _accept(data, options, weights, scheduler)
+    with closing(backend):
+        yield Started(problem.rows, problem.options, problem.scaling)
+        yield from Run(backend, problem).events()
+
+
+def labels(
+    data: Array,
+    options: Options,
+    weights: Array = None,
+    scheduler: object = None,
+    *,
+    k: int | None = None,
+    height: float | None = None,
+) -> Events:
+    """Started, Progress, then the Labels that cutting the whole tree at k or height would give."""
+    backend, problem = _accept(data, options, weights, scheduler)
+    with closing(backend):
+        cuts.check_cut(problem.rows, k, height)
+        yield Started(problem.rows, problem.options, problem.scaling)
+        if height is None:
+            run = Run(backend, problem, steps=problem.rows - int(k or 1))
+        else:
+            run = Run(backend, problem, height=float(height), skip_above=True)
+        try:
+            yield from run.progress()
+        except NeedsWholeRun:
+            backend.close()
+            run = Run(backend, problem, height=run.ledger.height)
+            yield from run.progress()
+        yield Labels(cuts.labels_of_groups(run.ledger.groups()))
+
+
+def distances(data: Array, options: Options) -> Events:
+    """Started, then the square matrix as DistanceRows of a few megabytes each."""
+    backend, problem = _accept(data, replace(options, method="single"), None, None)
+    with closing(backend):
+        yield Started(problem.rows, problem.options, problem.scaling)
+        _, points, _, units = recast(problem, "average")
+        step = max(1, _BLOCK_VALUES // problem.rows)
+        for first in range(0, problem.rows, step):
+            rows = backend.xp.arange(first, min(first + step, problem.rows))
+            scores = yield from backend.distances(points, rows, points)
+            yield DistanceRows(first, units.heights(to_host(scores)))
+
+
+def cross_distances(a: Floats, b: Floats, options: Options) -> Floats:
+    """Exact distances from each row of a to each row of b, by the options' metric and p."""
+    options = Options(None, options.metric, options.p, None, "cpu").resolved()
+    _, both, _, units = recast(check(np.concatenate([a, b]), options), "average")
+    others = both._replace(values=both.values[len(a) :], total=len(b))
+    steps = open_backend(a, options, None).distances(both, np.arange(len(a)), others)
+    try:
+        while True:
+            next(steps)
+    except StopIteration as finished:
+        return units.heights(finished.value)
+
+
+def _accept(
+    data: Array, given: Options, weights: Array, scheduler: object
+) -> tuple[Backend, Problem]:
+    options, array = given.resolved(), as_numbers(data)
+    backend = open_backend(array, options, scheduler)
+    try:
+        array = to_host(array) if backend.xp is np else backend.xp.asarray(array)
+        options = replace(options, device=backend.name)
+        return backend, check(array, options, weights, ask=given.metric is None)
+    except BaseException:
+        backend.close()
+        raise

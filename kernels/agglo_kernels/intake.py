@@ -1,0 +1,88 @@
+"""Turn what the caller gave into an array of numbers with a usable shape."""
+
+import math
+from types import SimpleNamespace
+
+import numpy as np
+
+from agglo_kernels.arrays import Array, array_module
+from agglo_kernels.errors import CapacityError, DeviceError, InputError
+
+MAX_ROWS = 2**30
+_DLPACK_CUDA = (2, 13)
+
+
+def as_numbers(data: object, what: str = "the data") -> Array:
+    """A real NumPy or CuPy array, with no copy where the input already is one."""
+    if not isinstance(data, np.ndarray) and hasattr(data, "__dlpack_device__"):
+        data = _from_tensor(data)
+    if isinstance(data, np.ma.MaskedArray) and np.ma.is_masked(data):
+        raise InputError(f"{place(np.argwhere(data.mask)[0])} of {what} is masked")
+    try:
+        array = array_module(data).asarray(data)
+    except (ValueError, TypeError) as error:
+        raise InputError(f"{what} is not a table with rows of equal length: {error}") from None
+    if array.dtype.kind in "OUS":
+        return _from_objects(array, what)
+    if array.dtype.kind not in "biuf":
+        raise InputError(f"{what} must hold real numbers, not {array.dtype}")
+    return array
+
+
+def place(index: Array) -> str:
+    return ", ".join(f"{axis} {int(i)}" for axis, i in zip(("row", "column"), index, strict=False))
+
+
+def count_rows(shape: tuple[int, ...], precomputed: bool) -> int:
+    """How many things an array of this shape asks to cluster."""
+    if len(shape) not in (1, 2):
+        raise InputError(f"the data must have one or two dimensions, not the shape {shape}")
+    rows = shape[0]
+    if precomputed and len(shape) == 1:
+        rows = (1 + math.isqrt(1 + 8 * shape[0])) // 2
+        if rows * (rows - 1) // 2 != shape[0]:
+            raise InputError(f"{shape[0]} condensed distances are not n (n - 1) / 2 for any n")
+    elif precomputed and shape[1] != rows:
+        raise InputError(f"precomputed distances must be square or condensed, not {shape}")
+    elif 0 in shape:
+        raise InputError(f"the data is empty: it has no {'columns' if rows else 'rows'}")
+    if rows > MAX_ROWS:
+        raise CapacityError(f"{rows:,} rows are more than the limit of {MAX_ROWS:,}")
+    return rows
+
+
+def writable_alias(array: Array) -> Array:
+    """The same memory without the read-only mark, for which Numba would compile everything anew."""
+    if array_module(array) is not np or array.flags.writeable:
+        return array
+    layout = {**array.__array_interface__, "data": (array.ctypes.data, False)}
+    return np.asarray(SimpleNamespace(__array_interface__=layout, keep_alive=array))
+
+
+def _from_tensor(tensor: Array) -> Array:
+    if array_module(tensor) is not np:
+        return tensor
+    try:
+        if tensor.__dlpack_device__()[0] not in _DLPACK_CUDA:
+            return np.from_dlpack(tensor)
+        import cupy
+
+        return cupy.from_dlpack(tensor)
+    except ImportError:
+        raise DeviceError("the data is on a GPU, which needs the cuda12 or cuda13 extra") from None
+    except (BufferError, RuntimeError, TypeError) as error:
+        raise InputError(f"the tensor cannot be read: {error}") from None
+
+
+def _from_objects(array: Array, what: str) -> Array:
+    try:
+        return array.astype(np.float64)
+    except (ValueError, TypeError, OverflowError):
+        for index, value in np.ndenumerate(array):
+            try:
+                float(value)
+            except (ValueError, TypeError, OverflowError):
+                shown = value.item() if isinstance(value, np.generic) else value
+                where = f"{place(index)} of {what}" if index else what
+                raise InputError(f"{where} is {shown!r:.60}, not a number") from None
+        raise InputError(f"{what} must hold real numbers") from None

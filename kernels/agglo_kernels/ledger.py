@@ -1,0 +1,81 @@
+"""Hold merges until they are final, then release them in order as rows of SciPy's matrix."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from agglo_kernels.arrays import Floats, Ints, to_host
+from agglo_kernels.events import Found, Merges
+from agglo_kernels.geometry import Units
+from agglo_kernels.state import CENTROID, SINGLE
+
+
+class Ledger:
+    """When `release` is called changes the batches, but never the rows."""
+
+    def __init__(self, rows: int, rule: int, units: Units, steps: int, height: float) -> None:
+        """At most that many steps are released, and none from the first above that height on."""
+        from agglo_kernels.cpu import numbering  # Numba loads only when a job runs
+
+        self._kernels = numbering
+        self.found = self.released = 0
+        self.floor = 0.0
+        self._rule, self._units, self._steps, self.height = rule, units, steps, height
+        self._beyond = units.score(height) * (1 + 1e-9) if height < math.inf else height
+        self._held: list[tuple[Ints, Ints, Floats]] = []
+        self._level = np.zeros(rows)
+        self._forest = np.empty((rows, 3), np.int32)
+        self._forest[:, :2], self._forest[:, 2] = np.arange(rows, dtype=np.int32)[:, None], 1
+
+    def add(self, found: Found) -> None:
+        a, b, score = to_host(found.a), to_host(found.b), to_host(found.score)
+        if self._rule < CENTROID:
+            score = np.maximum(score, self.floor)
+            if self._rule != SINGLE:
+                self._kernels.raise_to_parts(self._level, a, b, score)
+        self._held.append((a, b, score))
+        self.found, self.floor = self.found + len(a), max(self.floor, found.floor)
+
+    def has_enough(self) -> bool:
+        """Whether no merge still to be found would be released."""
+        everything = self.found == len(self._level) - 1
+        return everything or self.released == self._steps or self.floor > self._beyond
+
+    def release(self, everything: bool = False) -> Iterator[Merges]:
+        """The rows that are now final, if there are any."""
+        held, self._held = self._held, []
+        if not held:
+            return
+        a, b, score = held[0] if len(held) == 1 else map(np.concatenate, zip(*held, strict=True))
+        if self._rule < CENTROID:
+            if not everything:
+                final = score <= self.floor
+                self._held = [(a[~final], b[~final], score[~final])]
+                a, b, score = a[final], b[final], score[final]
+            order = _stable_order(score)
+            a, b, score = a[order], b[order], score[order]
+        heights = self._units.heights(score[: self._steps - self.released])
+        if self.height < math.inf and (above := heights > self.height).any():
+            heights = heights[: above.argmax()]
+            self._steps = self.released + len(heights)
+        if len(heights):
+            merges = Merges(self.released, np.empty((len(heights), 4)))
+            self._kernels.number_merges(self._forest, a, b, heights, self.released, merges.linkage)
+            self.released += len(heights)
+            yield merges
+
+    def groups(self) -> Ints:
+        """For each row, a number that it shares with the rows that released merges joined it to."""
+        parent = self._forest[:, 0].astype(np.int64)
+        while not np.array_equal(above := parent[parent], parent):
+            parent = above
+        return parent
+
+
+def _stable_order(score: Floats) -> Ints:
+    if len(score) < 4096:
+        return score.argsort(kind="stable")
+    order = score.argsort()  # several times faster than a stable sort, so mend its ties instead
+    rises = np.diff(score[order], prepend=-1.0) > 0
+    return order if rises.all() else np.sort(np.cumsum(rises) << 32 | order) & 0xFFFFFFFF

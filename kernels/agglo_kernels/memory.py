@@ -1,0 +1,57 @@
+"""How much host memory a job takes, and how much there is."""
+
+import math
+from contextlib import suppress
+from pathlib import Path
+
+from agglo_kernels.errors import CapacityError
+from agglo_kernels.intake import count_rows
+from agglo_kernels.options import Options
+
+ROW_BYTES = 1_400_000_000
+"""The most that the greedy loop's rows of scores take."""
+_BYTES_A_ROW = 1024
+_ALWAYS_FITS = 1 << 26  # looking costs more than a job this small
+_CGROUPS = (
+    ("", "memory.max", "memory.current", "inactive_file"),
+    ("memory", "memory.limit_in_bytes", "memory.usage_in_bytes", "total_inactive_file"),
+)
+
+
+def memory_needed(shape: tuple[int, ...], options: Options, copies: int = 0) -> int:
+    """An upper estimate of the bytes that clustering float64 data of this shape adds."""
+    precomputed = options.metric == "precomputed"
+    rows, size = count_rows(shape, precomputed), 8 * math.prod(shape)
+    working = 0 if precomputed else size * 5 // 2  # centres, residues and a float32 sketch
+    working += size * (copies + (options.scale is not None))
+    return working + _BYTES_A_ROW * rows + min(8 * rows * rows, _score_bytes(shape, options))
+
+
+def _score_bytes(shape: tuple[int, ...], options: Options) -> int:
+    resolved = options.resolved()
+    few_columns = len(shape) == 1 or shape[1] <= 4
+    by_tree = resolved.method in ("ward", "centroid", "median") and resolved.metric == "euclidean"
+    return 1 << 22 if resolved.method == "single" or (by_tree and few_columns) else ROW_BYTES
+
+
+def memory_available() -> int:
+    """Bytes that this process can still take, within the machine and its container."""
+    import psutil
+
+    available = int(psutil.virtual_memory().available)
+    for folder, limit, usage, reclaimable in _CGROUPS:
+        group = Path("/sys/fs/cgroup", folder)
+        with suppress(OSError, ValueError):  # no such cgroup, or no limit
+            room = int((group / limit).read_text()) - int((group / usage).read_text())
+            statistics = dict(map(str.split, (group / "memory.stat").read_text().splitlines()))
+            available = min(available, room + int(statistics.get(reclaimable, 0)))
+    return available
+
+
+def require_memory(needed: int, purpose: str) -> None:
+    """Raise CapacityError, with both sizes, unless that many bytes are available."""
+    if needed > _ALWAYS_FITS and needed > (available := memory_available()):
+        raise CapacityError(
+            f"{purpose} needs about {needed / 1e9:,.2f} GB of memory, "
+            f"but only {available / 1e9:,.2f} GB is available"
+        )

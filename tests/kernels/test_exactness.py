@@ -1,0 +1,110 @@
+import numpy as np
+import pytest
+from scipy.cluster import hierarchy
+from scipy.spatial.distance import pdist, squareform
+
+import agglo
+from agglo_kernels.options import METHODS
+from tests.oracle import assert_exact, point_distances
+from tests.samples import KINDS, sample
+
+ANY_METRIC = METHODS[:4]
+METRICS = [
+    *((name, None) for name in ("sqeuclidean", "cityblock", "chebyshev", "hamming", "jaccard")),
+    *((name, None) for name in ("cosine", "correlation", "spearman")),
+    *(("minkowski", p) for p in (1.5, 3, 40)),
+]
+
+
+def linkage(data, method, metric="euclidean", **options):
+    return agglo.cluster(data, method, metric, device="cpu", **options).linkage
+
+
+@pytest.mark.parametrize("columns", [1, 3, 9, 40])
+@pytest.mark.parametrize("kind", KINDS)
+def test_every_linkage_on_every_kind_of_data(route, kind, columns):
+    data = sample(kind, 150, columns)
+    for method in METHODS:
+        assert_exact(data, linkage(data, method), method)
+
+
+@pytest.mark.parametrize(("metric", "p"), METRICS)
+@pytest.mark.parametrize(("kind", "columns"), [("blobs", 3), ("blobs", 21), ("small-integers", 7)])
+def test_every_metric(route, metric, p, kind, columns):
+    data = sample(kind, 140, columns)
+    data = data[np.ptp(data, axis=1) > 0]
+    for method in ANY_METRIC:
+        assert_exact(data, linkage(data, method, metric, p=p), method, metric, p=p)
+
+
+@pytest.mark.parametrize("kind", ["blobs", "equal", "grid", "growing-gaps", "hub", "outlier"])
+def test_precomputed_square_and_condensed(route, kind):
+    data = sample(kind, 170, 5)
+    condensed = pdist(data)
+    for method in METHODS:
+        tree = linkage(condensed, method, "precomputed")
+        assert_exact(data, tree, method)
+        assert np.array_equal(tree, linkage(squareform(condensed), method, "precomputed"))
+
+
+@pytest.mark.parametrize("decades", [1, 12])
+@pytest.mark.parametrize(("kind", "columns"), [("blobs", 2), ("duplicates", 6), ("gaussian", 30)])
+def test_weights(route, kind, columns, decades):
+    data = sample(kind, 160, columns)
+    weights = 10 ** np.random.default_rng(1).uniform(-decades, decades, len(data))
+    for method in METHODS:
+        assert_exact(data, linkage(data, method, weights=weights), method, weights=weights)
+        tree = linkage(pdist(data), method, "precomputed", weights=weights)
+        assert_exact(data, tree, method, weights=weights)
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_random_shapes_and_options(route, seed):
+    random = np.random.default_rng(seed)
+    rows, columns = random.integers(3, 130), random.integers(1, 24)
+    data = sample(random.choice(list(KINDS)), rows, columns, seed)
+    weights = random.integers(1, 5, rows) if seed % 2 else None
+    for method in METHODS:
+        metrics = ["euclidean", "sqeuclidean", "cityblock", "chebyshev", "hamming", "jaccard"]
+        metric = str(random.choice(metrics if method in ANY_METRIC else metrics[:1]))
+        assert_exact(data, linkage(data, method, metric, weights=weights), method, metric, weights)
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize(("rows", "columns"), [(100, 4), (9000, 2), (2500, 10), (4500, 33)])
+def test_agrees_with_scipy_where_nothing_ties(method, rows, columns):
+    data = sample("blobs", rows, columns)
+    np.testing.assert_allclose(linkage(data, method), hierarchy.linkage(data, method), rtol=1e-9)
+
+
+@pytest.mark.parametrize("method", ["complete", "average", "single"])
+def test_more_ties_than_a_list_holds(route, method):
+    data = np.eye(200)
+    assert_exact(data, linkage(data, method, "chebyshev"), method, "chebyshev")
+
+
+@pytest.mark.parametrize("power", [-1000, -600, 600, 1000])
+def test_magnitudes_whose_squares_leave_float64(route, power):
+    data = sample("blobs", 100, 20)
+    for method in METHODS:
+        expected = linkage(data, method) * [1, 1, 2.0**power, 1]
+        assert np.array_equal(linkage(data * 2.0**power, method), expected)
+
+
+@pytest.mark.parametrize(("metric", "p"), [("euclidean", None), *METRICS])
+def test_distance_matrices(metric, p):
+    data = sample("small-integers", 900, 19) * sample("blobs", 900, 19).round()
+    found = agglo.distances(data, metric=metric, p=p)
+    np.testing.assert_allclose(found, point_distances(data, metric, p), rtol=1e-12, atol=1e-14)
+    assert np.array_equal(found, found.T)
+
+
+def test_the_oracle_rejects_wrong_trees():
+    data = sample("blobs", 30, 3)
+    right = hierarchy.linkage(data, "average")
+    assert_exact(data, right, "average")
+    for wrong in (right * [1, 1, 1 + 1e-8, 1], hierarchy.linkage(data, "weighted")):
+        with pytest.raises(AssertionError):
+            assert_exact(data, wrong, "average")
+    with pytest.raises(AssertionError):
+        assert_exact([[0], [1], [3]], np.array([[1, 2, 2, 2], [0, 3, 1, 3]]), "median")

@@ -1,0 +1,76 @@
+"""Judge a linkage matrix by the definitions alone, sharing no code or formula with the product.
+
+Ties allow several right trees, so each merge is checked to join a closest pair at its distance.
+"""
+
+import numpy as np
+from scipy.spatial.distance import cdist, squareform
+from scipy.stats import rankdata
+
+GEOMETRIC = ("ward", "centroid", "median")
+
+
+def point_distances(data, metric, p=None):
+    if metric == "precomputed":
+        return data if data.ndim == 2 else squareform(data)
+    if metric == "spearman":
+        data, metric = rankdata(data, axis=1), "correlation"
+    if metric == "jaccard":
+        data = data != 0
+    return cdist(data, data, metric, **({} if p is None else {"p": p}))
+
+
+def assert_exact(data, linkage, method, metric="euclidean", weights=None, p=None):
+    """Ward, centroid and median are judged on observations, however the tree was computed."""
+    data = np.asarray(data, np.float64)
+    apart = point_distances(data, metric, p)
+    n = len(apart)
+    assert linkage.shape == (n - 1, 4)
+    weights = np.ones(n) if weights is None else np.asarray(weights, np.float64)
+    slack = 1e-14 if metric in ("cosine", "correlation", "spearman") else 0.0
+    between = apart * _ward_factor(weights[:, None], weights) if method == "ward" else apart.copy()
+    np.fill_diagonal(between, np.inf)
+    home, share, place = np.arange(n), np.ones(n), dict(enumerate(range(n)))
+
+    for step, (left, right, height, size) in enumerate(linkage):
+        assert left < right
+        a, b = sorted((place.pop(int(left)), place.pop(int(right))))
+        allowed = 1e-9 * between[a, b] + slack
+        assert abs(height - between[a, b]) <= allowed, (step, height, between[a, b])
+        assert between[a, b] <= between.min() + allowed, (step, between[a, b], between.min())
+        home[home == b], place[n + step] = a, a
+        inside = home == a
+        assert size == inside.sum()
+        halves = method in ("weighted", "median")
+        share[inside] = share[inside] / 2 if halves else weights[inside] / weights[inside].sum()
+        if method in GEOMETRIC:
+            row = _between_centres(data, home, share, a)
+            mass = np.bincount(home, weights, n) + (home != np.arange(n))
+            row *= _ward_factor(mass[a], mass) if method == "ward" else 1
+        else:
+            row = _between_members(apart[inside], share[inside], home, share, method)
+        row[(home != np.arange(n)) | inside] = np.inf
+        between[b] = between[:, b] = np.inf
+        between[a] = between[:, a] = row
+    if method not in ("centroid", "median"):
+        assert (np.diff(linkage[:, 2]) >= 0).all()
+
+
+def _ward_factor(one, other):
+    return np.sqrt(2 * one * other / (one + other))
+
+
+def _between_centres(data, home, share, a):
+    """Measured from one of a's rows, so that an offset costs no digits."""
+    centres = np.zeros(data.shape)
+    np.add.at(centres, home, share[:, None] * (data - data[a]))
+    return np.linalg.norm(centres - centres[a], axis=1)
+
+
+def _between_members(apart, own_share, home, share, method):
+    if method in ("average", "weighted"):
+        return np.bincount(home, share * (own_share @ apart), len(home))
+    pick, start = (np.minimum, np.inf) if method == "single" else (np.maximum, 0.0)
+    row = np.full(len(home), start)
+    pick.at(row, home, pick.reduce(apart, axis=0))
+    return row
