@@ -18,7 +18,7 @@ _NAMED_NUMBERS = {"true": 1.0, "false": 0.0} | {
     sign + word: float(sign + word) for sign in ("", "+", "-") for word in ("inf", "infinity")
 }
 PLAIN = {
-    mark: re.compile(rf"[+-]?(\d+[{mark}]?\d*|[{mark}]\d+)([eE][+-]?\d+)?", re.ASCII).fullmatch
+    mark: re.compile(rf"[+-]?(?:\d+(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][+-]?\d+)?", re.A).fullmatch
     for mark in ".,"
 }
 """For each decimal mark, a test for the numbers that any parser reads."""
@@ -51,17 +51,17 @@ class Kind(Enum):
 
 
 def kind(cell: str, missing: frozenset[str] = MISSING) -> Kind:
-    if number(cell, ".") is not None or number(cell, ",") is not None:
+    if PLAIN["."](cell) or number(cell, ".") is not None or number(cell, ",") is not None:
         return Kind.NUMBER
     return Kind.MISSING if cell.lower() in missing else Kind.WORD
 
 
 def number(cell: str, mark: str) -> float | None:
     """The value of a cell under this decimal mark: 1,234.5, $12, (3.5), 7% and TRUE are numbers."""
-    if len(cell) > _LONGEST_NUMBER:
-        return None
     if PLAIN[mark](cell):
         return float(cell.replace(",", "."))
+    if len(cell) > _LONGEST_NUMBER:
+        return None
     if shielded := _SHIELDED(cell):  # spreadsheets keep text from becoming a number this way
         cell = next(filter(None, shielded.groups())).strip()
     if not (found := _DRESSED(cell.translate(_TO_ASCII))):
@@ -100,23 +100,26 @@ def decimal_mark(columns: Iterable[tuple[str, Sequence[str]]], implied: str | No
     implies is taken if it agrees, and otherwise the reading is refused.
     """
     votes: Counter[str] = Counter()
-    doubt = None
+    doubt, marked = None, False
     for name, cells in columns:
+        # Beside 980, 1.250 may well be thousands; among 0.980 and the like it is not.
+        points_in_doubt = implied == "," or any(map(str.isdigit, cells))
         for cell in islice((cell for cell in cells if "." in cell or "," in cell), 200):
             as_point, as_comma = number(cell, "."), number(cell, ",")
+            marked |= as_point != as_comma
             if (as_point is None) != (as_comma is None):
                 votes["," if as_point is None else "."] += 1
-            elif as_point is not None and as_point != as_comma:
-                if implied == ".":
-                    votes["."] += "." in cell
-                elif doubt is None and (implied or "," in cell or any(map(str.isdigit, cells))):
-                    doubt = name, cell
-                votes["."] += 0
-    if not any(votes.values()) and doubt:
+            elif as_point != as_comma and implied == ".":
+                votes["."] += "." in cell
+            elif as_point != as_comma and ("," in cell or points_in_doubt):
+                doubt = doubt or (name, cell)
+        if votes.total() > 1000:
+            break
+    if doubt and not votes.total():
         name, cell = doubt
         low, high = sorted(number(cell, mark) or math.nan for mark in ".,")
         raise InputError(
             f"{quoted(cell)} in column {quoted(name)} could be {low:g} or {high:g}: "
             "name the decimal mark, with --decimal . or --decimal ,"
         )
-    return max(".,", key=votes.__getitem__) if votes else None
+    return max(".,", key=votes.__getitem__) if marked else None

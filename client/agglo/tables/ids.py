@@ -7,7 +7,7 @@ from agglo.tables.grid import Column
 _WORDS = re.compile(r"[A-Z]+s?(?![a-z])|[A-Z]?[^\W\d_A-Z]+|#").findall
 _ID = {"id", "ids", "uuid", "identifier", "rowid", "rownames"}
 _CODE = {"code", "zip", "zipcode", "postcode", "phone", "fips", "isbn", "sku", "barcode"}
-_DATE = {"date", "timestamp", "datum", "fecha", "dob", "born", "opened", "created", "updated"}
+_DATE = {"date", "datum", "fecha", "dob", "born", "opened", "created", "updated"}
 _COUNTER = {"#", "no", "nr", "num", "number", "index", "idx", "row", "key", "code", "obs"}
 _COUNTER |= {"unnamed", "name", "sample", "subject", "patient", "case", "record", "serial"}
 _RUN_TOGETHER_ID = re.compile(r".{3,}(?<!ac)(?<!lip|hum|sol|val|flu)(?<!liqu)(?<!pa)id").fullmatch
@@ -20,12 +20,15 @@ def id_evidence(column: Column, is_first: bool) -> str | None:
     if column.names_rows:
         return "id"
     words = [word.lower() for word in _WORDS(column.heading)] or [""]
-    cells = [cell.removesuffix(".0") for cell in column.cells(slice(200)) if cell]
-    if not cells or any(map(_FRACTION, cells)):
-        return "date" if words == ["timestamp"] else None
+    if words == ["timestamp"]:
+        return "date"
+    for count in (2, 200):  # two cells settle most columns, which matters in wide tables
+        cells = [cell.removesuffix(".0") for cell in column.cells(slice(count)) if cell]
+        if any(map(_FRACTION, cells)):
+            return None
     if words[-1] in _ID or words[0] == "id":
         return "id"
-    if not all(map(_WHOLE, cells)):
+    if not cells or not all(map(_WHOLE, cells)):
         return None
     values, lengths = list(map(int, cells)), set(map(len, cells))
     distinct = len(set(values)) == len(values)

@@ -57,7 +57,7 @@ def sample_of(records: Iterator[Record]) -> list[Record]:
         sample.append(record)
         rows += any(record.cells)
         cells += len(record.cells)
-        if rows >= 200 or (rows >= 20 and cells > 20_000):
+        if rows >= 200 or (rows >= 12 and cells > 20_000):
             break
     return sample
 

@@ -22,10 +22,12 @@ _THREE_DECIMALS = re.compile(r"-?\d+\.\d{3}").fullmatch
 def read_workbook(source: Source, hints: Hints) -> Grid:
     try:
         with source.open() as file:
-            book = CalamineWorkbook.from_filelike(file, load_merged_cells=False)
+            book = CalamineWorkbook.from_filelike(file)
         names = _sheet_names(book, hints.sheet)
         for name in (*names, names[0]):  # the first sheet with a table, or else the first
-            rows = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+            rows = book.get_sheet_by_name(name, load_merged_cells=False).to_python(
+                skip_empty_area=False
+            )
             if len(names) == 1 or _holds_table(rows):
                 break
     except CalamineError as error:
