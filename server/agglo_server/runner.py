@@ -141,6 +141,7 @@ class Runner:
                 del self._idle[worker]
                 continue
             job = offer.result()
+            reserved = job.order.working_bytes
             try:
                 with JOB_SECONDS.labels(worker.device).time():
                     again = await self._run(job, worker)
@@ -149,7 +150,7 @@ class Runner:
                 await job.end(failure_of(error))
             worker.rest()
             del self._running[job]
-            self._admission.working_bytes -= job.order.working_bytes
+            self._admission.working_bytes -= reserved
             job.running = False
             if again and not job.withdrawn:
                 self._waiting.insert(0, job)

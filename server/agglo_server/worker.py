@@ -4,13 +4,11 @@ import asyncio
 import os
 import pickle
 import socket
+import subprocess
 import sys
-from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from contextlib import suppress
 from importlib.util import find_spec
-from multiprocessing import get_context
 
-from agglo_kernels.devices import working_gpus
 from agglo_kernels.errors import DeviceError
 from agglo_server.logs import log
 from agglo_server.orders import LENGTH, Order, Report, framed
@@ -24,11 +22,12 @@ def find_devices(wanted: str) -> list[str]:
     """The CPU and the GPUs to serve. One that was demanded but is broken fails its warm-up."""
     if wanted not in ("auto", "cuda"):
         return list(dict.fromkeys(["cpu", wanted]))
-    gpus: tuple[str, ...] = ()
+    gpus = []
     if find_spec("cupy"):
         # In a process of its own, since a CUDA context lasts as long as its process.
-        with suppress(BrokenExecutor), ProcessPoolExecutor(1, get_context("spawn")) as pool:
-            gpus = pool.submit(working_gpus).result()
+        program = "from agglo_kernels.devices import working_gpus; print(*working_gpus())"
+        found = subprocess.run([sys.executable, "-P", "-c", program], stdout=subprocess.PIPE)
+        gpus = found.stdout.decode().split()
     if not gpus and wanted == "auto":
         log.warning("no working GPU was found, so every job runs on the CPU")
         return ["cpu"]

@@ -4,6 +4,7 @@ import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from itertools import islice
+from pathlib import Path
 from stat import S_IMODE
 
 import numpy as np
@@ -198,3 +199,17 @@ def test_a_wrong_address_fails_at_once_and_a_lost_server_in_time(scripted):
         with pytest.raises(agglo.ServerError, match=server.address) as caught:
             call()
         assert caught.value.status == "UNAVAILABLE"
+
+
+def test_state_of_format_1_opens(scripted):
+    server = scripted("--keep-hours", "inf")
+    (server.state / "arrays").mkdir(parents=True)
+    with closing(sqlite3.connect(server.state / "jobs.sqlite3")) as database:
+        database.executescript(Path(__file__).with_name("state_format_1.sql").read_text())
+    linkage = [[0, 1, 0.25, 2], [2, 3, 0.75, 3]]
+    legend = b'{"format": "agglo-legend", "version": 1, "names": ["a", "b", "c"], "columns": ["x"]}'
+    result = server.state / "arrays" / "00000000000000a1.result"
+    result.write_bytes(np.array(linkage, "<f8").tobytes() + legend)
+    tree = server.start().client().job(result.stem).result()
+    assert (tree.linkage.tolist(), tree.names) == (linkage, ["a", "b", "c"])
+    assert (tree.options.method, tree.scaling.spread.tolist()) == ("single", [4])

@@ -1,0 +1,25 @@
+-- A state folder's database as format 1 wrote it. Never edit: every release must open it.
+BEGIN TRANSACTION;
+CREATE TABLE jobs (
+    number INTEGER PRIMARY KEY AUTOINCREMENT,
+    id TEXT NOT NULL UNIQUE,
+    owner TEXT NOT NULL,
+    request_id TEXT,
+    request BLOB NOT NULL,
+    digest TEXT NOT NULL,
+    submitted REAL NOT NULL,
+    ended REAL,
+    crashes INTEGER NOT NULL,
+    device TEXT,
+    started BLOB,
+    status TEXT,
+    error TEXT NOT NULL,
+    UNIQUE (owner, request_id)
+);
+INSERT INTO "jobs" VALUES(1,'00000000000000a1','','first',X'0A060A020301100112210A160A0673696E676C6522066D696E6D61782A046175746F120566697273741854','2560f6bdafa3216fb3c43a2be47d28aa434c4e5deade0cf0a39e9aa55f799d9f',1.79888567324453043936e+09,1.79888567325589442255e+09,0,'cpu',X'080312200A0673696E676C6512096575636C696465616E22066D696E6D61782A036370751A140A08000000000000000012080000000000001040','OK','');
+CREATE INDEX jobs_by_owner ON jobs (owner, number);
+CREATE INDEX jobs_by_end ON jobs (ended);
+DELETE FROM "sqlite_sequence";
+INSERT INTO "sqlite_sequence" VALUES('jobs',1);
+COMMIT;
+PRAGMA user_version = 1;
