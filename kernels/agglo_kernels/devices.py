@@ -9,12 +9,22 @@ from agglo_kernels.options import Options
 
 def open_backend(array: Array, options: Options, scheduler: object) -> Backend:
     """A back end with room for this job; the options are resolved."""
-    from agglo_kernels.cpu.backend import CpuBackend
-
-    if options.device.startswith("cuda"):
-        raise DeviceError("no working GPU: CuPy is not installed")
+    local = backend_on(options.device)
     copies = array.dtype != "float64" or not array.flags.c_contiguous
     require_memory(memory_needed(array.shape, options, copies), "clustering this data")
+    if scheduler is None:
+        return local
+    from agglo_kernels.distributed.backend import connect
+
+    return connect(scheduler, array, options, local)
+
+
+def backend_on(device: str) -> Backend:
+    """A back end on that device, whatever the job; "auto" is a working GPU if there is one."""
+    from agglo_kernels.cpu.backend import CpuBackend
+
+    if device.startswith("cuda"):
+        raise DeviceError("no working GPU: CuPy is not installed")
     return CpuBackend()
 
 
