@@ -133,6 +133,12 @@ def test_a_number_in_a_name_is_no_column(read):
     assert read("gene 1\t5\ngene 2\t3\ngene 3\t8\n").names == ["gene 1", "gene 2", "gene 3"]
 
 
+def test_a_lone_space_or_comma_separates_unless_the_decimal_mark_says_otherwise(read):
+    assert read("1 234\n5 678\n").values.tolist() == [[1, 234], [5, 678]]
+    assert read("1,5\n2,25\n").values.tolist() == [[1, 5], [2, 25]]
+    assert read("x\n1,5\n2,25\n", decimal=",").values.tolist() == [[1.5], [2.25]]
+
+
 def test_a_last_row_called_total_is_data_unless_it_adds_up(read):
     assert read("firm,x\nShell,5\nEni,9\nTotal,3\n").names == ["Shell", "Eni", "Total"]
 
@@ -161,6 +167,10 @@ def test_a_last_row_called_total_is_data_unless_it_adds_up(read):
         (CLEAN.replace("0.31", "1_000"), "'1_000' is not a number"),
         (CLEAN.encode("utf-16-le"), "--encoding"),
         (gzip.compress(CLEAN.encode())[:-9], "gzip file is damaged"),
+        ("[[1,2,3],\n[4,5,6],\n[7,8,9]]", "JSON"),
+        ("a,b\n1,2,3\n4,5,6\n7,8,9\n", "header on line 1 has 2 cells"),
+        ("Ann,1900,2000\nBo,1500,4000\nCy,3100,900\n", "could be a header or data"),
+        ("x,y\n1,0.5\n5,n.d.\n2,n.d.\n7,n.d.\n9,2\n", "'n.d.' is not a number"),
         (b"\x80\x04\x95", "pickle"),
         (b"PK\x03\x04 not a workbook", "not a workbook"),
     ],

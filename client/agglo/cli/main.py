@@ -1,6 +1,7 @@
 """The entry point: choose a subcommand, and end every failure with one line and a status."""
 
 import argparse
+import gc
 import os
 import signal
 import socket
@@ -40,8 +41,19 @@ def main(argv: Sequence[str] | None = None) -> int:
     for module in (cluster, saved, jobs):
         module.add_parser(subparsers)
     args = parser.parse_args(argv)
-    if argv is None:
-        _exit_soon_after_interrupt()
+    if argv is not None:
+        return _run(args)
+    _exit_soon_after_interrupt()
+    gc.set_threshold(100_000)  # imports make many objects and no garbage
+    status = _run(args)
+    gc.freeze()  # nor is there any point in collecting at exit
+    if status:  # Python would flush again at exit, and report a closed pipe or full disk twice
+        for stream in (sys.stdout, sys.stderr):
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+    return status
+
+
+def _run(args: argparse.Namespace) -> int:
     try:
         status = args.run(args)
         sys.stdout.flush()
@@ -50,8 +62,6 @@ def main(argv: Sequence[str] | None = None) -> int:
         say("agglo: interrupted")
         return INTERRUPTED
     except BrokenPipeError:
-        for stream in (sys.stdout, sys.stderr):  # or Python fails again, flushing them at exit
-            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
         return PIPE_CLOSED
     except OSError as error:
         message = f"{error.filename}: {error.strerror}" if error.filename else str(error)

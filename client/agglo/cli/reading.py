@@ -1,7 +1,7 @@
 """The options that say how to read a table, and what a run says about the reading."""
 
 import argparse
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
@@ -72,8 +72,12 @@ def places_by_name(table: "Table | Tree") -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        row, column = error.row, error.column
-        row_name = None if row is None else table.names[row] if table.names else str(row + 1)
-        columns = table.columns or ()
-        column_name = columns[column] if column is not None and column < len(columns) else None
-        raise InputError(error.named(row_name, column_name)) from None
+        columns = table.columns or table.names  # a distance matrix has no features
+        message = error.named(_name(error.row, table.names), _name(error.column, columns))
+        raise InputError(message) from None
+
+
+def _name(place: int | None, names: Sequence[str] | None) -> str | None:
+    if place is None:
+        return None
+    return names[place] if names and place < len(names) else str(place + 1)

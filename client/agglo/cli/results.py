@@ -173,7 +173,7 @@ def write_tree(outputs: dict[str, str], tree: "Tree") -> None:
         write_csv(outputs["linkage-out"], (), merges)
     if "newick" in outputs:
         with destination(outputs["newick"]) as file:
-            file.write(tree.to_newick().rstrip("\n").encode(errors="replace") + b"\n")
+            file.write(tree.to_newick(first_row=1).rstrip("\n").encode(errors="replace") + b"\n")
 
 
 def scatter_axes(args: argparse.Namespace, table: "Table | None") -> list[int] | None:

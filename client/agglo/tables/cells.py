@@ -87,9 +87,10 @@ def mostly_numbers(cells: Sequence[str], missing: frozenset[str] = MISSING) -> b
     """Whether a column is meant to hold numbers, judged on evenly spaced cells."""
     for step in (1 + len(cells) // 500, 1):
         probe = (cell for cell in islice(cells, 0, None, step) if cell.lower() not in missing)
-        votes = [kind(cell) is Kind.NUMBER or bool(_BOUND(cell)) for cell in islice(probe, 500)]
-        if votes:
-            return 2 * sum(votes) >= len(votes)
+        if seen := Counter(islice(probe, 500)):
+            numbers = [n for cell, n in seen.items() if kind(cell) is Kind.NUMBER or _BOUND(cell)]
+            # One word many times over, such as "n.d.", does not make a column text.
+            return 2 * sum(numbers) >= seen.total() or 2 * len(numbers) > len(seen)
     return False
 
 

@@ -45,7 +45,9 @@ def numbers_are_header(
         return False
     if distances:
         return others[0][:1] == [0]
-    if years_above_data(row, below, numeric):
+    years = years_above_data(row, below, numeric)
+    in_range = any(1000 < value < 3000 for other in others for value in other)
+    if years and (not in_range or _steps(values) in ({1}, {-1})):
         return True
     integers = bool(values) and all(row[j].isdigit() for j in places)
     with_fractions = sum(any(value % 1 > 0 for value in other) for other in others)
@@ -54,13 +56,14 @@ def numbers_are_header(
     has_words = any(kind(row[j]) is Kind.WORD for j in numeric)
     if counts and len(values) > 2 and (has_words or (values[0] in (0, 1) and len(values) > 4)):
         return True
-    if len(below) < 4:
+    if len(below) < 4 and not years:
         return False
     if counts and values[0] == 0 and unlike and (len(values) > 2 or with_fractions == len(others)):
         return True
     alone = _rises(values) and 2 * sum(map(_rises, others)) < len(others)
     suspect = (
-        (counts and len(values) > 2 and (unlike or values[0] in (0, 1)) and len(below) >= 8)
+        years
+        or (counts and len(values) > 2 and (unlike or values[0] in (0, 1)) and len(below) >= 8)
         or (alone and len(values) >= 7)
         or (unlike and with_fractions == len(others) and _rises(values) and len(values) > 2)
         or (_rises(values) and len(values) > 2 and _stands_apart(values, others))

@@ -26,7 +26,7 @@ def id_evidence(column: Column, is_first: bool) -> str | None:
         cells = [cell.removesuffix(".0") for cell in column.cells(slice(count)) if cell]
         if any(map(_FRACTION, cells)):
             return None
-    if words[-1] in _ID or words[0] == "id":
+    if words[-1] in _ID or words[0] == "id" or words == ["#"]:
         return "id"
     if not cells or not all(map(_WHOLE, cells)):
         return None

@@ -218,9 +218,9 @@ def _check_extra_headers(headers: list[Record], layout: Layout) -> None:
     last = headers[-1]
     word = next(cell for j, cell in enumerate(last.cells) if cell and j in layout.numeric)
     raise InputError(
-        f"line {last.line} has {quoted(word)} where the data should start: use --header-rows "
-        f"{len(headers)} if it is part of the header, or --skip-rows {last.line - 1} if the "
-        "lines above it are titles"
+        f"line {last.line} has {quoted(word)} where numbers should start: correct it if it is "
+        f"data, use --header-rows {len(headers)} if it is part of the header, or "
+        f"--skip-rows {last.line - 1} if the lines above it are titles"
     )
 
 
@@ -233,7 +233,11 @@ def _set_header(
     header = [" ".join(cell.split()) for cell in header]
     named = max((j + 1 for j, cell in enumerate(header) if cell), default=0)
     overhang = any(any(row[len(header) :]) for row in rows if len(row) == layout.width)
-    if overhang and len(header) == layout.width - 1 and _has_row_names(header, rows, layout):
+    if (
+        overhang
+        and len(header) == layout.width - 1
+        and _has_row_names(header, rows, layout, delimiter)
+    ):
         header = ["", *header]
     elif overhang or named > max(map(len, rows)):
         advice = {" ": "names with spaces", ",": "numbers and names with commas"}
@@ -247,9 +251,12 @@ def _set_header(
     layout.header, layout.width = header, max(layout.width, named)
 
 
-def _has_row_names(header: list[str], rows: list[list[str]], layout: Layout) -> bool:
+def _has_row_names(
+    header: list[str], rows: list[list[str]], layout: Layout, delimiter: str | None
+) -> bool:
     """R leaves the heading of its row names out. So does an unquoted comma in every row."""
     names = [row[0] for row in rows if len(row) == layout.width]
     if len(set(names)) < len(names) or (is_label(header[0]) and 1 in layout.numeric):
         return False
-    return 0 not in layout.numeric or (layout.width > 2 and all(map(str.isdigit, names)))
+    numbered = layout.width > 2 and delimiter != "," and all(map(str.isdigit, names))
+    return numbered or 0 not in layout.numeric

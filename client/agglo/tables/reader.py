@@ -84,7 +84,7 @@ def read_table(
     features = [column.name for column in roles.features]
     notes += _account(mended, features)
     if transpose:
-        notes.insert(0, "Transposed, so the file's columns are clustered.")
+        notes.append("Then transposed, so that the file's columns are the rows.")
         names = _without(names or [f"row {n + 1}" for n in range(len(values))], mended.dropped_rows)
         transposed = np.ascontiguousarray(mended.values.T)
         return Table(transposed, features, names, None, None, mended.dropped_columns, notes)

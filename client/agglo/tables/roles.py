@@ -66,6 +66,8 @@ def assign_roles(
         why = "excluded" if column in excluded else reasons.get(column, "not chosen")
         if column not in used and (column.heading or why != "empty"):
             left_out[why].append(column.name)
+    if id_column and not features:
+        left_out["id"].append(id_column.name)
     account = "; ".join(f"{listed(names)} ({why})" for why, names in left_out.items())
     if not features:
         raise InputError(
@@ -102,6 +104,6 @@ def _naming_column(candidates: list[Column], reasons: dict[Column, str]) -> Colu
         share = len(set(cells) - {""}) / len(cells)
         telling = why in ("id", "text") and not _DATE(cells[0])
         merit = (column.names_rows, share == 1, telling)
-        if share > 0.5 and (best is None or merit > best_merit):
+        if share > (0.8 if why == "text" else 0.5) and (best is None or merit > best_merit):
             best, best_merit = column, merit
     return best

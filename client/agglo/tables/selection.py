@@ -40,7 +40,8 @@ def find_all(wanted: str | Sequence[str], names: Sequence[str], option: str) -> 
         if whole := exact.get(item) or matches(item, names):
             places += whole
             continue
-        for part in filter(str.strip, next(csv.reader([item], skipinitialspace=True), ())):
+        parts = next(csv.reader([" ".join(item.splitlines())], skipinitialspace=True), ())
+        for part in [part for part in parts if part.strip()] or [item]:
             places += exact.get(part) or _found(part, names, option, "column")
     return list(dict.fromkeys(places))
 

@@ -16,13 +16,15 @@ from agglo_kernels.errors import InputError
 from agglo_kernels.memory import require_memory
 
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_NOT_READ = {
+_NOT_READ: dict[bytes | tuple[bytes, ...], str] = {
     b"\x80": "a pickle, which could run code and is never read",
     b"BZh91AY": "compressed with bzip2; unpack it first",
     b"\xfd7zXZ": "compressed with xz; unpack it first",
     b"\x28\xb5\x2f\xfd": "compressed with zstd; unpack it first",
     b"\x89HDF": "an HDF5 file; save the table as CSV, Parquet or .npy",
     b"ARROW1": "a Feather file; save the table as Parquet",
+    (b"[[", b"[{", b'{"', b"[\n", b"[\r", b"{\n", b"{\r"): "JSON; save the table as CSV",
+    (b"<?xml", b"<html", b"<!DOCT", b"<table"): "XML or HTML; save the table as CSV or xlsx",
 }
 
 

@@ -73,7 +73,7 @@ def _read_utf8(source: Source, hints: Hints) -> Grid:
             raise InputError(
                 "the file holds NUL bytes: it is not text, or needs --encoding utf-16-le"
             )
-        delimiter = _given(hints.delimiter) if hints.delimiter else _delimiter(first_lines)
+        delimiter = _given(hints.delimiter) if hints.delimiter else _delimiter(first_lines, hints)
         records = _records(chain(first_lines, lines), delimiter, skipped)
         sample = sample_of(records)
         layout = find_layout(sample, hints, delimiter)
@@ -121,7 +121,7 @@ def _holds_rows(cell: str, delimiter: str) -> bool:
     )
 
 
-def _delimiter(lines: list[str]) -> str:
+def _delimiter(lines: list[str], hints: Hints) -> str:
     """The delimiter under which most digits fall in cells that are numbers, in even rows.
 
     General sniffers weigh only the evenness, and so split 1,5;2,5 at the commas.
@@ -133,7 +133,7 @@ def _delimiter(lines: list[str]) -> str:
         rows = splits[delimiter]
         numbers = (cell for row in rows for cell in row if kind(cell) is Kind.NUMBER)
         digits = sum(character.isdigit() for cell in numbers for character in cell)
-        return digits, bool(rows) and len(rows[0]) > 1
+        return digits, bool(rows) and len(rows[0]) > 1 and delimiter != hints.decimal
 
     best = max("\t;,|", key=merit)
     # Names hold spaces, so white space is taken only where the other delimiter clearly fails.
@@ -142,7 +142,7 @@ def _delimiter(lines: list[str]) -> str:
         or len(splits[" "]) > len(splits[best])
         or any(_TWO_NUMBERS(cell) and kind(cell) is Kind.WORD for cell in splits[best][-1])
     )
-    return " " if fails and merit(" ")[0] > merit(best)[0] else best
+    return " " if fails and merit(" ") > merit(best) else best
 
 
 def _even_rows(lines: list[str], delimiter: str) -> list[list[str]]:
