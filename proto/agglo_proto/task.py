@@ -7,8 +7,8 @@ from typing import Literal, NamedTuple, TypeAlias
 
 from agglo_kernels.arrays import Array
 from agglo_kernels.cuts import check_cut
-from agglo_kernels.errors import InputError
 from agglo_kernels.events import Event
+from agglo_kernels.intake import count_rows
 from agglo_kernels.options import Options
 
 Events: TypeAlias = Generator[Event, None, None]
@@ -36,9 +36,7 @@ class Task:
 
     def rows(self, shape: tuple[int, ...]) -> int:
         """How many observations an array of this shape stands for."""
-        if len(shape) == 1 and self.options.metric == "precomputed":
-            return (1 + math.isqrt(1 + 8 * shape[0])) // 2
-        return shape[0]
+        return count_rows(shape, self.options.metric == "precomputed")
 
     def records(self, rows: int) -> int:
         """How many merges, labels or rows of distances the result has."""
@@ -47,13 +45,9 @@ class Task:
     def check(self, shape: tuple[int, ...]) -> None:
         """Raise InputError for what can be seen to be wrong before any data is sent."""
         self.options.resolved()
-        if len(shape) not in (1, 2) or not self.rows(shape) or 0 in shape[1:]:
-            raise InputError(
-                "expected a table with at least one row and one column, "
-                f"not an array of shape {shape[:8]}"
-            )
+        rows = self.rows(shape)
         if self.output == "labels":
-            check_cut(self.rows(shape), self.k, self.height)
+            check_cut(rows, self.k, self.height)
 
     def run(self, data: Array, weights: Array | None, scheduler: object) -> Events:
         """Do the work in this process."""

@@ -35,7 +35,7 @@ class Order:
 
     @cached_property
     def rows(self) -> int:
-        return self.task.rows(self.layout.shape) + self.of_tree
+        return self.layout.shape[0] + 1 if self.of_tree else self.task.rows(self.layout.shape)
 
     @property
     def columns(self) -> int:
@@ -71,7 +71,7 @@ class Order:
             return 3 * self.input_bytes
         if self.task.output == "distances":
             return 3 * 8 * self.rows * self.columns  # float64, scaled and normalised copies
-        return memory_needed(self.layout.shape, self.task.options)
+        return memory_needed(self.layout.shape, self.task.options, self.layout.dtype != "<f8")
 
 
 class Report(NamedTuple):

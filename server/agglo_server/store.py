@@ -143,7 +143,10 @@ class Store:
     def _needless_files(self, record: Record) -> list[Path]:
         if record.status is None:
             return []
-        result = [] if record.status == "OK" else [self.result_path(record.id)]
+        # An error about the input points at a row, which only the attachment can name.
+        result = (
+            [] if record.status in ("OK", "INVALID_ARGUMENT") else [self.result_path(record.id)]
+        )
         return [self.input_path(record.id), *result]
 
     def remove_files(self, job_id: str) -> None:

@@ -63,12 +63,11 @@ class StoredJob(Job):
             yield source.fileno(), result.fileno()
 
     def open_result(self) -> BinaryIO:
-        self.raise_if_failed()
         try:
             return self._store.result_path(self.id).open("rb")
         except FileNotFoundError:
-            if self.withdrawn:
-                raise StatusError(*CANCELLED) from None
+            if self.record.status and self.record.status != "OK":
+                raise StatusError(StatusCode[self.record.status], self.record.error) from None
             raise not_found(self.id) from None
 
     async def update(self, report: Report) -> None:

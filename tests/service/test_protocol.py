@@ -39,7 +39,7 @@ def test_plain_numbers_give_labels_or_merges(channel):
 
 @pytest.mark.parametrize(
     ("rows", "words"),
-    [([[1, 2], [3]], "row 1 has 1"), ([[1, None]], "row 0, column 1"), ([], "at least one row")],
+    [([[1, 2], [3]], "row 1 has 1"), ([[1, None]], "row 0, column 1"), ([], "no rows")],
 )
 def test_plain_numbers_are_checked(channel, rows, words):
     with pytest.raises(grpc.RpcError, match=words) as caught:

@@ -7,8 +7,9 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from agglo_kernels.arrays import Array, array_module, to_host
+from agglo_kernels.arrays import Array, to_host
 from agglo_kernels.errors import InputError
+from agglo_kernels.intake import as_numbers
 from agglo_proto.messages import layout_message
 from agglo_proto.network import CHUNK_BYTES
 from agglo_proto.task import Layout, Task
@@ -19,9 +20,9 @@ Request = TypeVar("Request", pb.ComputeRequest, pb.SubmitJobRequest)
 
 class Upload:
     def __init__(self, task: Task, data: Array, weights: Array | None) -> None:
-        self._data = _on_host(data, "the data")
+        self._data = to_host(as_numbers(data))
         task.check(self._data.shape)
-        self.weights = None if weights is None else _on_host(weights, "the weights")
+        self.weights = None if weights is None else to_host(as_numbers(weights, "the weights"))
         self.rows = task.rows(self._data.shape)
         if self.weights is not None and self.weights.shape != (self.rows,):
             raise InputError(
@@ -63,17 +64,3 @@ def _pieces(array: NDArray[Any], dtype: str) -> Iterator[bytes]:
         buffersize=CHUNK_BYTES // np.dtype(dtype).itemsize,
     )
     return (piece.tobytes() for piece in pieces)
-
-
-def _on_host(values: Any, what: str) -> NDArray[Any]:
-    try:
-        if array_module(values) is np and hasattr(values, "__dlpack__"):
-            is_numpy = isinstance(values, np.ndarray)
-            values = values if is_numpy else np.from_dlpack(values, device="cpu")
-        array = to_host(values)
-        if array.dtype.kind not in "cmM":
-            return array if array.dtype.kind in "biuf" else array.astype(np.float64)
-        problem = f"found {array.dtype}"
-    except (BufferError, OverflowError, TypeError, ValueError) as error:
-        problem = str(error)
-    raise InputError(f"{what} must be real numbers: {problem:.200}")

@@ -175,7 +175,8 @@ class ClusteringServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def ReadAttachment(self, request, context):
-        """Streams back the attachment of a job that has not failed or been cancelled.
+        """Streams back a job's attachment. It is gone once the job is cancelled, or has failed with any
+        status but INVALID_ARGUMENT.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
