@@ -63,6 +63,7 @@ FORMS = {
     "byte-order mark": "\ufeff" + CLEAN,
     "utf-16": table("\t").encode("utf-16"),
     "utf-16 big-endian": ("\ufeff" + CLEAN).encode("utf-16-be"),
+    "utf-32": CLEAN.encode("utf-32"),
     "windows-1252": CLEAN.encode("cp1252"),
     "crlf": CLEAN.replace("\n", "\r\n"),
     "cr": CLEAN.replace("\n", "\r"),
