@@ -1,10 +1,15 @@
 """Choose the device that runs a job."""
 
+from collections.abc import Generator
+from typing import Any, TypeVar
+
 from agglo_kernels.arrays import Array
 from agglo_kernels.backend import Backend
 from agglo_kernels.errors import DeviceError
 from agglo_kernels.memory import memory_needed, require_memory
 from agglo_kernels.options import Options
+
+_Steps = TypeVar("_Steps", bound=Generator[Any, None, Any])
 
 
 def open_backend(array: Array, options: Options, scheduler: object) -> Backend:
@@ -26,6 +31,11 @@ def backend_on(device: str) -> Backend:
     if device.startswith("cuda"):
         raise DeviceError("no working GPU: CuPy is not installed")
     return CpuBackend()
+
+
+def confined(device: str, steps: _Steps) -> _Steps:
+    """These steps, run on that device whichever thread resumes them."""
+    return steps
 
 
 def working_gpus() -> tuple[str, ...]:
