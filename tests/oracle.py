@@ -56,6 +56,38 @@ def assert_exact(data, linkage, method, metric="euclidean", weights=None, p=None
         assert (np.diff(linkage[:, 2]) >= 0).all()
 
 
+def assert_sampled_merges_exact(data, linkage, method, metric="euclidean", samples=12):
+    """In linear memory: each sampled merge has its height, and one side had nothing nearer."""
+    data, n = np.asarray(data, np.float64), len(data)
+    parts = linkage[:, :2].astype(np.int64)
+    assert np.array_equal(np.sort(parts, axis=None), np.arange(2 * n - 2))
+    assert method in ("centroid", "median") or (np.diff(linkage[:, 2]) >= 0).all()
+    sizes = np.r_[np.ones(n), linkage[:, 3]][parts]
+    assert np.array_equal(sizes.sum(axis=1), linkage[:, 3])
+    cheap = np.flatnonzero((sizes.min(axis=1) <= max(1, 2e8 / data.size)) | (method in GEOMETRIC))
+    spread = np.r_[
+        np.linspace(1, len(cheap), samples // 2), np.geomspace(1, len(cheap), samples // 2)
+    ]
+    for step in np.unique(cheap[-spread.astype(int)]):
+        top, depth = np.arange(n + step), np.zeros(n + step)
+        top[parts[:step]], depth[parts[:step]] = n + np.arange(step)[:, None], 1
+        while (top[top] != top).any():
+            top, depth = top[top], depth + depth[top]
+        nodes, first, label = np.unique(top[:n], return_index=True, return_inverse=True)
+        home, mass = first[label], np.bincount(first[label], minlength=n)
+        share = 0.5 ** depth[:n] if method in ("weighted", "median") else 1 / mass[home]
+        a, b = first[np.searchsorted(nodes, parts[step, np.argsort(sizes[step])])]
+        if method in GEOMETRIC:
+            row = _between_centres(data, home, share, a)
+            row *= _ward_factor(mass[a], mass) if method == "ward" else 1
+        else:
+            apart = cdist(data[home == a], data, metric)
+            row = _between_members(apart, share[home == a], home, share, method)
+        allowed = 1e-9 * row[b] + (1e-14 if metric in ("cosine", "correlation") else 0)
+        assert abs(linkage[step, 2] - row[b]) <= allowed, (step, linkage[step, 2], row[b])
+        assert row[b] <= row[first[first != a]].min() + allowed, step
+
+
 def _ward_factor(one, other):
     return np.sqrt(2 * one * other / (one + other))
 

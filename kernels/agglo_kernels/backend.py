@@ -52,13 +52,30 @@ class Backend(Protocol):
         """Fill the queries' lists with targets of other groups, by any valid lower bounds.
 
         Scores of enough[i] or more may be left out of the list of queries[i]. If `queries` is
-        `targets`, each pair need be compared only once. False if this data has no such search.
+        `targets`, each pair need be compared only once. The queries are all among the targets, or
+        none is. False if this data has no such search.
         """
 
     def exact_search(
         self, clusters: Clusters, lists: Neighbours, queries: Array, targets: Array, groups: Array
     ) -> Steps[None]:
         """The same by exact scores, with ties in an order that differs from query to query."""
+
+    def search_between(
+        self,
+        clusters: Clusters,
+        lists: Neighbours,
+        sides: tuple[Array, Array],
+        groups: Array,
+        exact: bool,
+    ) -> Steps[bool]:
+        """Fill the lists of each side from the other, comparing each pair once.
+
+        By any valid lower bounds unless `exact`. False if two one-way searches are as quick.
+        """
+
+    def scores(self, clusters: Clusters, rows: Array, columns: Array) -> Steps[Array]:
+        """The matrix of exact scores. If `rows` is `columns`, each pair is computed once."""
 
     def settle(self, clusters: Clusters, lists: Neighbours, slots: Array) -> Steps[None]:
         """Settle these lists, dropping the entries that turn out to lie beyond the radius."""

@@ -36,7 +36,7 @@ def inline(function: F) -> F:
 
 def must_compile(function: Any) -> bool:
     """Whether the next call of this kernel has to wait for the compiler."""
-    if function.signatures:
+    if function.overloads:
         return False
     folder = function.stats.cache_path
     return folder is None or not any(Path(folder).glob(f"*.{function.__name__}-*.nbc"))

@@ -5,7 +5,7 @@ from scipy.spatial.distance import pdist, squareform
 
 import agglo
 from agglo_kernels.options import METHODS
-from tests.oracle import assert_exact, point_distances
+from tests.oracle import assert_exact, assert_sampled_merges_exact, point_distances
 from tests.samples import KINDS, sample
 
 ANY_METRIC = METHODS[:4]
@@ -99,12 +99,13 @@ def test_distance_matrices(metric, p):
     assert np.array_equal(found, found.T)
 
 
-def test_the_oracle_rejects_wrong_trees():
+@pytest.mark.parametrize("judge", [assert_exact, assert_sampled_merges_exact])
+def test_the_oracle_rejects_wrong_trees(judge):
     data = sample("blobs", 30, 3)
     right = hierarchy.linkage(data, "average")
-    assert_exact(data, right, "average")
+    judge(data, right, "average")
     for wrong in (right * [1, 1, 1 + 1e-8, 1], hierarchy.linkage(data, "weighted")):
         with pytest.raises(AssertionError):
-            assert_exact(data, wrong, "average")
+            judge(data, wrong, "average")
     with pytest.raises(AssertionError):
-        assert_exact([[0], [1], [3]], np.array([[1, 2, 2, 2], [0, 3, 1, 3]]), "median")
+        judge([[0], [1], [3]], np.array([[1, 2, 2, 2], [0, 3, 1, 3]]), "median")

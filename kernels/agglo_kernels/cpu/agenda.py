@@ -27,25 +27,29 @@ class Agenda(NamedTuple):
     """The merges so far."""
     scores: Array
     done: Array
+    listed: Array
+    listed_bound: Array
+    """Each item's neighbour list at the start."""
 
     @classmethod
-    def start(cls, count: int, key: Array | float = 0.0, nearest: Array | int = -1) -> "Agenda":
-        """From a floor under each item's scores, and its nearest where that is known."""
+    def start(cls, count: int) -> "Agenda":
+        """With nothing known about any item."""
         width = max(16, 1 << (count - 1).bit_length())
         keys, born = np.full((2, 2 * width), np.inf)
-        keys[width : width + count], born[:count] = key, np.arange(count)
-        known = np.empty(count, np.int64)
-        known[:] = nearest
-        winner, done = np.arange(-width, width), np.zeros(1, np.int64)
-        log = np.empty((count, 2), np.int64), np.empty(count)
-        return cls(keys, winner, known, born[known], born, *log, done)
+        keys[width : width + count], born[:count] = 0.0, np.arange(count)
+        nearest = np.full(count, -1), np.empty(count)
+        log = np.empty((count, 2), np.int64), np.empty(count), np.zeros(1, np.int64)
+        listed = np.empty((count, 0), np.int32), np.empty((count, 0))
+        return cls(keys, np.arange(-width, width), *nearest, born, *log, *listed)
 
     @classmethod
     def from_lists(cls, lists: Neighbours, live: Array) -> "Agenda":
-        place = np.full(len(lists.other) + 1, -1)
+        agenda, place = cls.start(len(live)), np.full(len(lists.other) + 1, -1, np.int32)
         place[live] = np.arange(len(live))
-        nearest = place[np.where(lists.exact[live, 0], lists.other[live, 0], -1)]
-        return cls.start(len(live), lists.bound[live, 0], nearest)
+        listed, bound = place[lists.other.take(live, axis=0)], lists.bound.take(live, axis=0)
+        agenda.key[len(agenda.key) // 2 :][: len(live)] = bound[:, 0]
+        agenda.nearest[:] = agenda.nearest_born[:] = listed[:, 0]
+        return agenda._replace(listed=listed, listed_bound=bound)
 
     def since(self, first: int, slots: Array) -> Found:
         a, b = slots[self.pairs[first : self.done[0]].T]
@@ -95,3 +99,19 @@ def record(agenda: Agenda, a: int, b: int, score: float) -> None:
     agenda.born[a], agenda.born[b] = len(agenda.nearest) + step, np.inf
     agenda.done[0] = step + 1
     set_nearest(agenda, b, -1, np.inf)
+
+
+@inline
+def skip_merged(agenda: Agenda, item: int) -> bool:
+    """Raise an item's key past the listed neighbours that younger clusters now cover."""
+    if agenda.born[item] != item:
+        return False
+    bound = 0.0
+    for place in range(agenda.listed.shape[1]):
+        other, bound = agenda.listed[item, place], agenda.listed_bound[item, place]
+        if other < 0 or agenda.born[other] == other:
+            break
+    if bound <= agenda.key[len(agenda.key) // 2 + item]:
+        return False
+    set_nearest(agenda, item, -1, bound)
+    return True

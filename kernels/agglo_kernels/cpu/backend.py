@@ -8,10 +8,11 @@ from agglo_kernels.arrays import Array
 from agglo_kernels.cpu import components, descent, greedy_tree, kdtree, row_supply
 from agglo_kernels.cpu import lists as upkeep
 from agglo_kernels.cpu.duplicates import first_equal_rows
-from agglo_kernels.cpu.matrices import fill_distances
+from agglo_kernels.cpu.matrices import fill_distances, fill_scores
 from agglo_kernels.cpu.merging import merge_clusters
 from agglo_kernels.cpu.products import Sketch, bounded_search
 from agglo_kernels.cpu.scan import exact_search
+from agglo_kernels.cpu.schedule import Pairs
 from agglo_kernels.cpu.scores import as_points, pair_cost, point_cost
 from agglo_kernels.cpu.tasks import Crew
 from agglo_kernels.events import Loop, Steps
@@ -72,7 +73,7 @@ class CpuBackend:
     def list_length(self, clusters: Clusters) -> int:
         few_columns = len(clusters.centre) > 0 and clusters.centre.shape[1] <= _ALWAYS_TREE
         if clusters.rule >= CENTROID:
-            return 1 if few_columns else 3
+            return 1 if few_columns else 8
         if clusters.rule == SINGLE:
             return 4 if few_columns else 8
         if clusters.by_members:
@@ -99,14 +100,17 @@ class CpuBackend:
                 return True
         if clusters.points.metric > EUCLIDEAN or as_points(clusters, targets).by_members:
             return False
-        self._sketch = self._sketch or Sketch.blank(clusters.points)
-        queries = _all_if_most(queries, targets)
-        yield from bounded_search(
-            self._crew, clusters, self._sketch, lists, queries, targets, groups
-        )
-        if len(queries) > len(enough):
-            yield from self.settle(clusters, lists, queries)
+        pairs = Pairs.covering(queries, targets)
+        yield from self._bounded_search(clusters, lists, pairs, groups)
+        if len(pairs.queries) > len(queries):
+            yield from self.settle(clusters, lists, pairs.queries)
         return True
+
+    def _bounded_search(
+        self, clusters: Clusters, lists: Neighbours, pairs: Pairs, groups: Array
+    ) -> Steps[None]:
+        self._sketch = self._sketch or Sketch.blank(clusters.points)
+        return bounded_search(self._crew, clusters, self._sketch, lists, pairs, groups)
 
     def _tree_pays(self, clusters: Clusters) -> bool:
         """A centre met in the tree costs about as much as this many pairs in a tile."""
@@ -125,8 +129,31 @@ class CpuBackend:
     def exact_search(
         self, clusters: Clusters, lists: Neighbours, queries: Array, targets: Array, groups: Array
     ) -> Steps[None]:
-        queries, clusters = _all_if_most(queries, targets), as_points(clusters, targets)
-        return exact_search(self._crew, clusters, lists, queries, targets, groups)
+        pairs = Pairs.covering(queries, targets)
+        return exact_search(self._crew, as_points(clusters, targets), lists, pairs, groups)
+
+    def search_between(
+        self,
+        clusters: Clusters,
+        lists: Neighbours,
+        sides: tuple[Array, Array],
+        groups: Array,
+        exact: bool,
+    ) -> Steps[bool]:
+        if not exact and self.needs_centres(clusters.points):
+            return False  # the tree may pay
+        if exact or clusters.points.metric > EUCLIDEAN or clusters.by_members:
+            yield from exact_search(self._crew, clusters, lists, Pairs(*sides, True), groups)
+        else:
+            yield from self._bounded_search(clusters, lists, Pairs(*sides, True), groups)
+        return True
+
+    def scores(self, clusters: Clusters, rows: Array, columns: Array) -> Steps[Array]:
+        out, at = np.empty((len(rows), len(columns))), np.arange(len(rows))
+        slots = rows if rows is columns else np.concatenate([columns, rows])
+        places = (at, at) if rows is columns else (len(columns) + at, np.arange(len(columns)))
+        yield from fill_scores(self._crew, clusters, slots, *places, out, at)
+        return out
 
     def settle(self, clusters: Clusters, lists: Neighbours, slots: Array) -> Steps[None]:
         cost = len(slots) * (5 + 8 * point_cost(clusters.points))
@@ -197,8 +224,3 @@ class CpuBackend:
         kept = np.empty(len(a), bool)
         yield from self._crew.call(components.link, groups, a, b, kept)
         return kept
-
-
-def _all_if_most(queries: Array, targets: Array) -> Array:
-    """Comparing every pair once is less work than comparing most of the targets with all."""
-    return targets if 2 * len(queries) > len(targets) else queries

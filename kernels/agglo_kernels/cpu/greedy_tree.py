@@ -1,58 +1,137 @@
 """The greedy loop in few dimensions: nearest centres come from a k-d tree that follows them."""
 
+from typing import Any, NamedTuple
+
 import numpy as np
 
 from agglo_kernels.arrays import Array
-from agglo_kernels.cpu import kdtree
+from agglo_kernels.cpu import kdtree, simd
 from agglo_kernels.cpu.agenda import Agenda, partner, prime, record, set_nearest
-from agglo_kernels.cpu.descent import PACKET, Packet, board, descend
-from agglo_kernels.cpu.kdtree import CHILD, PARENT, START, STOP, KdTree, fit_node
+from agglo_kernels.cpu.kdtree import AXIS, CHILD, DEPTH, PARENT, START, STOP, KdTree, margin
 from agglo_kernels.cpu.merging import merge_pair
+from agglo_kernels.cpu.simd import SHORT, element, greater, if_less, lesser, load, load_first
 from agglo_kernels.cpu.tasks import Crew, announce
 from agglo_kernels.events import Loop
-from agglo_kernels.jit import inline, lean_kernel
+from agglo_kernels.jit import inline, lean_kernel, routine
 from agglo_kernels.state import Clusters, Neighbours
 
-_VISITS_A_CALL = 2_000_000
+_LEAF = 64
+_VISITS_A_CALL = 10_000_000
+
+
+class Shelf(NamedTuple):
+    """The clusters in the tree's order, a column each, so that a leaf is a few vector loads."""
+
+    table: Array
+    """The rows of the centres, those of the residues, then spread, slack and column number."""
+    column: Array
+    leaf: Array
+    """Both by slot."""
+    stack: Array
 
 
 def greedy(crew: Crew, clusters: Clusters, lists: Neighbours, live: Array) -> Loop:
-    agenda, packet = Agenda.from_lists(lists, live), Packet.blank(clusters.centre.shape[1], 1)
-    slots = len(clusters.size)
-    place, leaf, groups = (
-        np.empty(slots, np.int64),
-        np.empty(slots, np.int64),
-        np.arange(slots, dtype=np.int32),
-    )
+    agenda, d = Agenda.from_lists(lists, live), clusters.centre.shape[1]
+    place, column, leaf = np.empty((3, len(clusters.size)), np.int64)
     place[live] = np.arange(len(live))
     yield from announce(_advance)
     while (left := len(live) - int(agenda.done[0])) > 1:
-        # Moving centres stretch the boxes, so the tree is built anew as it empties.
-        tree = yield from kdtree.build(crew, clusters.centre, live[clusters.size[live] > 0])
+        # Boxes only grow as the centres move, so the tree is built anew as it empties.
+        tree = yield from kdtree.build(crew, clusters.centre, live[clusters.size[live] > 0], _LEAF)
         kdtree.fit(tree, clusters)
-        tree.group.fill(-1)
-        _note_leaves(tree, leaf)
-        until = len(live) - (left // 3 if left > 256 else 1)
+        shelf = Shelf(np.zeros((2 * d + 3, left + SHORT)), column, leaf, np.empty(DEPTH, np.int64))
+        shelf.table[-1] = np.arange(left + SHORT)
+        _stock(tree, clusters, shelf)
+        until = len(live) - (left // 2 if left > 8 * _LEAF else 1)
         while (first := int(agenda.done[0])) < until:
-            _advance(agenda, tree, clusters, (live, place, leaf, groups), packet, until)
+            _advance(agenda, tree, clusters, shelf, live, place, until)
             yield agenda.since(first, live)
 
 
+@routine
+def _shelve(clusters: Clusters, shelf: Shelf, slot: int, column: int) -> None:
+    d, table = clusters.centre.shape[1], shelf.table
+    for k in range(d):
+        table[k, column] = clusters.centre[slot, k]
+        table[d + k, column] = clusters.residue[slot, k]
+    table[2 * d, column], table[2 * d + 1, column] = clusters.spread[slot], clusters.slack[slot]
+    shelf.column[slot] = column
+
+
 @lean_kernel
-def _note_leaves(tree: KdTree, leaf: Array) -> None:
+def _stock(tree: KdTree, clusters: Clusters, shelf: Shelf) -> None:
     for node in range(len(tree.nodes)):
         if tree.nodes[node, CHILD] == 0:
-            for slot in tree.slots[tree.nodes[node, START] : tree.nodes[node, STOP]]:
-                leaf[slot] = node
+            for column in range(tree.nodes[node, START], tree.nodes[node, STOP]):
+                _shelve(clusters, shelf, tree.slots[column], np.int64(column))
+                shelf.leaf[tree.slots[column]] = node
 
 
 @inline
-def _remove(tree: KdTree, node: int, slot: int) -> None:
-    last = tree.nodes[node, STOP] - 1
-    for i in range(tree.nodes[node, START], last):
-        if tree.slots[i] == slot:
-            tree.slots[i] = tree.slots[last]
-    tree.nodes[node, STOP] = last
+def _follow(tree: KdTree, clusters: Clusters, shelf: Shelf, a: int, b: int) -> None:
+    """Take b out of its leaf, and stretch the boxes above a to its new centre."""
+    tree.nodes[shelf.leaf[b], STOP] -= 1
+    moved = tree.slots[shelf.column[b]] = tree.slots[tree.nodes[shelf.leaf[b], STOP]]
+    _shelve(clusters, shelf, moved, shelf.column[b])
+    _shelve(clusters, shelf, a, shelf.column[a])
+    d, node, grown = clusters.centre.shape[1], shelf.leaf[a], True
+    while grown and node >= 0:
+        grown = False
+        for k in range(d):
+            value = clusters.centre[a, k]
+            low, high = value - margin(value), value + margin(value)
+            grown |= (low < tree.box[node, k]) | (high > tree.box[node, d + k])
+            tree.box[node, k] = lesser(tree.box[node, k], low)
+            tree.box[node, d + k] = greater(tree.box[node, d + k], high)
+        node = tree.nodes[node, PARENT]
+
+
+@inline
+def _box_score(tree: KdTree, clusters: Clusters, node: int, slot: int) -> Any:
+    """For at most SHORT columns."""
+    d = clusters.centre.shape[1]
+    centre = load_first(clusters.centre, slot * d, d)
+    residue, at = load_first(clusters.residue, slot * d, d), node * (2 * d + 1)
+    under = (load_first(tree.box, at, d) - centre) - residue
+    over = (centre - load_first(tree.box, at + d, d)) + residue
+    gap = greater(greater(under, over), 0.0)
+    top = simd.lane_sum(gap * gap) + element(clusters.spread, slot)
+    return top / (element(clusters.slack, slot) + element(tree.box, at + 2 * d))
+
+
+@inline
+def _nearest(tree: KdTree, clusters: Clusters, shelf: Shelf, slot: int) -> tuple[int, float, int]:
+    """The column of the nearest cluster, its score, and how many were compared."""
+    d, table, width = clusters.centre.shape[1], shelf.table, shelf.table.shape[1]
+    least, where = simd.splat(np.inf, SHORT), simd.splat(-1.0, SHORT)
+    best, depth, visits, own = np.inf, 1, 0, shelf.column[slot]
+    shelf.stack[0] = 0
+    while depth:
+        depth -= 1
+        node = element(shelf.stack, depth)
+        if _box_score(tree, clusters, node, slot) >= best:
+            continue
+        while tree.nodes[node, CHILD]:
+            child = tree.nodes[node, CHILD]
+            upper = clusters.centre[slot, tree.nodes[node, AXIS]] >= tree.split[node]
+            shelf.stack[depth], node = child + (not upper), child + upper
+            depth += 1
+        stop = tree.nodes[node, STOP]
+        for first in range(tree.nodes[node, START], stop, SHORT):
+            total = load(table, 2 * d * width + first, SHORT) + element(clusters.spread, slot)
+            for k in range(d):
+                coarse = load(table, k * width + first, SHORT)
+                coarse = coarse - element(clusters.centre, slot * d + k)
+                fine = load(table, (d + k) * width + first, SHORT)
+                difference = coarse + (fine - element(clusters.residue, slot * d + k))
+                total = simd.fma(difference, difference, total)
+            slack = load(table, (2 * d + 1) * width + first, SHORT) + element(clusters.slack, slot)
+            column = load(table, (2 * d + 2) * width + first, SHORT)
+            score = if_less(column, stop, simd.if_equal(column, own, np.inf, total / slack), np.inf)
+            where, least = if_less(score, least, column, where), lesser(score, least)
+            visits += SHORT
+        best = simd.lane_min(least)
+    return int(simd.lane_max(simd.if_equal(least, best, where, -1.0))), best, visits
 
 
 @lean_kernel
@@ -60,16 +139,14 @@ def _advance(
     agenda: Agenda,
     tree: KdTree,
     clusters: Clusters,
-    maps: tuple[Array, Array, Array, Array],
-    packet: Packet,
+    shelf: Shelf,
+    live: Array,
+    place: Array,
     until: int,
 ) -> None:
-    live, place, leaf, groups = maps
     prime(agenda)
-    for lane in range(1, PACKET):
-        board(packet, lane, clusters, live[0], -1, -1.0)
-    visits = 0
-    while agenda.done[0] < until and visits < _VISITS_A_CALL:
+    work = 0
+    while agenda.done[0] < until and work < _VISITS_A_CALL:
         a = agenda.winner[1]
         b = partner(agenda, a)
         if b >= 0:
@@ -78,11 +155,7 @@ def _advance(
                 a, b = b, a  # the union lies nearer the heavier one's leaf
             record(agenda, a, b, score)
             merge_pair(clusters, live[a], live[b], score)
-            _remove(tree, leaf[live[b]], live[b])
-            for node in (leaf[live[b]], leaf[live[a]]):
-                while node >= 0 and fit_node(tree, clusters, node):
-                    node = tree.nodes[node, PARENT]
-        board(packet, 0, clusters, live[a], live[a], np.inf)
-        visits += 32 + descend(tree, clusters, groups, packet)
-        nearest = int(packet.other[0, 0])
-        set_nearest(agenda, a, place[nearest] if nearest >= 0 else -1, packet.bound[0, 0])
+            _follow(tree, clusters, shelf, live[a], live[b])
+        column, score, visits = _nearest(tree, clusters, shelf, live[a])
+        set_nearest(agenda, a, place[tree.slots[column]] if column >= 0 else -1, score)
+        work += visits + _LEAF

@@ -11,7 +11,6 @@ from agglo_kernels.events import Steps
 from agglo_kernels.jit import inline, lean_kernel
 from agglo_kernels.state import Clusters
 
-_LEAF = 16
 _SAMPLE = 15
 DEPTH = 256
 """A split leaves at least an eighth on each side, so no tree of 2**31 points is this deep."""
@@ -31,7 +30,7 @@ class KdTree(NamedTuple):
     """The group that all of a node's slots are in, or -1."""
 
 
-def build(crew: Crew, centre: Array, live: Array) -> Steps[KdTree]:
+def build(crew: Crew, centre: Array, live: Array, leaf: int = 16) -> Steps[KdTree]:
     """The shape of the tree; `fit` gives it boxes."""
     slots, spare = live.copy(), np.empty_like(live)
 
@@ -43,13 +42,13 @@ def build(crew: Crew, centre: Array, live: Array) -> Steps[KdTree]:
         return nodes[:count], split[:count]
 
     yield from announce(_grow)
-    nodes, split = grow(0, len(live), _LEAF if len(live) < 8192 else min(len(live) // 3, 1 << 17))
-    tips = np.flatnonzero((nodes[:, CHILD] == 0) & (nodes[:, STOP] - nodes[:, START] > _LEAF))
+    nodes, split = grow(0, len(live), leaf if len(live) < 8192 else min(len(live) // 3, 1 << 17))
+    tips = np.flatnonzero((nodes[:, CHILD] == 0) & (nodes[:, STOP] - nodes[:, START] > leaf))
     branches = {}
 
     def branch(first: int, last: int) -> None:
         for tip in tips[first:last]:
-            branches[tip] = grow(int(nodes[tip, START]), int(nodes[tip, STOP]), _LEAF)
+            branches[tip] = grow(int(nodes[tip, START]), int(nodes[tip, STOP]), leaf)
 
     yield from crew.run(_grow, branch, len(tips), 50.0 * len(live) if len(tips) else 0.0)
     all_nodes, all_splits, offset = [nodes], [split], len(nodes) - 1
@@ -115,41 +114,46 @@ def _grow(
 
 
 @inline
-def fit_node(tree: KdTree, clusters: Clusters, node: int) -> bool:
-    """Wrap the node's box around its centres or its children; say whether it changed."""
-    d, child, box, changed = clusters.centre.shape[1], tree.nodes[node, CHILD], tree.box, False
-    for k in range(d + 1):
-        low, high, upper = np.inf, -np.inf, d + k
-        if child:
-            low = lesser(box[child, k], box[child + 1, k])
-            high = greater(box[child, upper], box[child + 1, upper])
-        else:
-            for slot in tree.slots[tree.nodes[node, START] : tree.nodes[node, STOP]]:
-                value = clusters.centre[slot, k] if k < d else clusters.slack[slot]
-                margin = abs(value) * 2.0**-51 if clusters.blur[slot] > 0 else 0.0  # the residue
-                low, high = lesser(low, value - margin), greater(high, value + margin)
-        changed |= box[node, upper] != high
-        box[node, upper] = high
-        if k < d:
-            changed |= box[node, k] != low
-            box[node, k] = low
-    return changed
+def margin(value: float) -> float:
+    """More than any residue of this coordinate."""
+    return abs(value) * 2.0**-51
 
 
 @lean_kernel
 def fit(tree: KdTree, clusters: Clusters) -> None:
+    """Wrap each box around its centres or its children."""
+    d, box = clusters.centre.shape[1], tree.box
     for node in range(len(tree.nodes) - 1, -1, -1):
-        fit_node(tree, clusters, node)
+        child, tree.group[node] = tree.nodes[node, CHILD], -1
+        for k in range(d + 1):
+            low, high = np.inf, -np.inf
+            if child:
+                low = lesser(box[child, k], box[child + 1, k])
+                high = greater(box[child, d + k], box[child + 1, d + k])
+            else:
+                for i in range(tree.nodes[node, START], tree.nodes[node, STOP]):
+                    slot = element(tree.slots, i)
+                    value = (
+                        element(clusters.centre, slot * d + k) if k < d else clusters.slack[slot]
+                    )
+                    pad = margin(value) if element(clusters.blur, slot) > 0 else 0.0
+                    low, high = lesser(low, value - pad), greater(high, value + pad)
+            box[node, d + k] = high
+            if k < d:
+                box[node, k] = low
 
 
 @lean_kernel
 def mark_groups(tree: KdTree, groups: Array) -> None:
+    """Groups only ever join, so a leaf that was in one group still is."""
     for node in range(len(tree.nodes) - 1, -1, -1):
         child = tree.nodes[node, CHILD]
         if child:
             group, mixed = tree.group[child], tree.group[child] != tree.group[child + 1]
+        elif tree.group[node] >= 0:
+            group, mixed = groups[tree.group[node]], False
         else:
             group, mixed = groups[tree.slots[tree.nodes[node, START]]], False
-            for slot in tree.slots[tree.nodes[node, START] : tree.nodes[node, STOP]]:
-                mixed |= element(groups, slot) != group
+            for i in range(tree.nodes[node, START], tree.nodes[node, STOP]):
+                mixed |= element(groups, element(tree.slots, i)) != group
         tree.group[node] = -1 if mixed else group

@@ -17,7 +17,7 @@ def fill_distances(
     crew: Crew, points: Points, rows: Array, others: Points, out: Array
 ) -> Steps[None]:
     """out[r, c] = distance(points[rows[r]], others[c]); `out` may have more columns."""
-    columns, d = np.arange(others.total), points.values.shape[1] if points.metric < STORED else 0
+    columns, d = np.arange(others.total), points.values.shape[1] if points.metric < STORED else 1
     bands = -(-len(rows) // BLOCK_ROWS)
 
     def work(first: int, last: int) -> None:

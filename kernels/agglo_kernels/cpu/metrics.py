@@ -56,15 +56,35 @@ def fold(metric: int, total: Any, difference: Any) -> Any:
 
 
 @inline
-def _stored(points: Points, a: int, b: int) -> float:
-    n, low, high = points.total, min(a, b), max(a, b)
-    if len(points.values) == n:
-        place = low * n + high
-    else:
-        place = max((low * (2 * n - low - 3) >> 1) + high - 1, 0)
-    distance: float = greater(element(points.values, place), 0.0) if a != b else 0.0
-    distance *= points.parameter
-    return distance * distance if points.metric == STORED_SQUARED else distance
+def _row_start(points: Points, row: int) -> int:
+    """Where the stored distance from this row to a later row 0 would be."""
+    n = points.total
+    return row * n if len(points.values) == n else (row * (2 * n - row - 3) >> 1) - 1
+
+
+@inline
+def _from_stored(points: Points, value: Any) -> Any:
+    scaled = greater(value, 0.0) * points.parameter
+    return scaled * scaled if points.metric == STORED_SQUARED else scaled
+
+
+@routine
+def _stored_tile(points: Points, rows: Array, columns: Array, starts: Array, out: Array) -> None:
+    # Nearly every load misses the cache, so all are asked for before any is waited for.
+    for first in range(0, len(rows), 16):
+        for r in range(first, min(first + 16, len(rows))):
+            row, start = rows[r], _row_start(points, rows[r])
+            for c in range(len(columns)):
+                column, column_start = element(columns, c), int(element(starts, c))
+                simd.prefetch(points.values, start + column if row < column else column_start + row)
+        for r in range(first, min(first + 16, len(rows))):
+            row, start, into = rows[r], _row_start(points, rows[r]), out[r]
+            for c in range(len(columns)):
+                column, column_start = element(columns, c), int(element(starts, c))
+                place = start + column if row < column else column_start + row
+                into[c] = element(points.values, place) if row != column else 0.0
+    for r in range(len(rows)):
+        store(out, r * PANEL, _from_stored(points, load(out, r * PANEL, PANEL)))
 
 
 @inline
@@ -103,15 +123,19 @@ def distance(points: Points, a: int, b: int) -> Any:
     if points.metric <= EUCLIDEAN:
         squared = simd.lane_sum(_fold_pair(EUCLIDEAN, points.values, a, b))
         return simd.root(squared) if points.metric == EUCLIDEAN else squared
-    return _stored(points, a, b) if points.metric >= STORED else _other_distance(points, a, b)
+    if points.metric < STORED:
+        return _other_distance(points, a, b)
+    return _from_stored(points, element(points.values, _row_start(points, min(a, b)) + max(a, b)))
 
 
 @routine
 def pack(points: Points, columns: Array, panel: Array) -> None:
     """Transpose up to PANEL points, so that each takes a lane; spare lanes repeat the last."""
-    if points.metric < STORED:
-        for lane in range(PANEL):
-            column = columns[min(lane, len(columns) - 1)]
+    for lane in range(PANEL):
+        column = columns[min(lane, len(columns) - 1)]
+        if points.metric >= STORED:
+            panel[0, lane] = _row_start(points, column)
+        else:
             for k in range(points.values.shape[1]):
                 panel[k, lane] = points.values[column, k]
 
@@ -157,9 +181,7 @@ def tile(points: Points, rows: Array, columns: Array, panel: Array, out: Array) 
     """
     values, metric = points.values, points.metric
     if metric >= STORED:
-        for r in range(len(rows)):
-            for c in range(len(columns)):
-                out[r, c] = _stored(points, rows[r], columns[c])
+        _stored_tile(points, rows, columns, panel, out)
     elif metric <= EUCLIDEAN:
         _fold_rows(EUCLIDEAN, values, rows, panel, out)
     elif metric in (CITYBLOCK, JACCARD):

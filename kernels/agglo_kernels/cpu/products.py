@@ -12,8 +12,8 @@ import numpy as np
 
 from agglo_kernels.arrays import Array
 from agglo_kernels.cpu import simd
-from agglo_kernels.cpu.lists import clear, offer, radius
-from agglo_kernels.cpu.scan import scan_all
+from agglo_kernels.cpu.lists import offer, radius
+from agglo_kernels.cpu.schedule import Pairs
 from agglo_kernels.cpu.simd import element, fma, load, store
 from agglo_kernels.cpu.tasks import Crew, aligned
 from agglo_kernels.events import Steps
@@ -53,8 +53,7 @@ def bounded_search(
     clusters: Clusters,
     sketch: Sketch,
     lists: Neighbours,
-    queries: Array,
-    targets: Array,
+    pairs: Pairs,
     groups: Array,
 ) -> Steps[None]:
     d = clusters.points.values.shape[1]
@@ -66,9 +65,9 @@ def bounded_search(
         slots = queries, targets, groups, np.zeros(_LANES, np.int32)
         _scan(sketch, clusters.slack, lists, slots, mutual, *bench, crew.halt)
 
-    clear(lists, queries, False)
-    cost = len(queries) * len(targets) * (0.1 + 0.01 * d)
-    yield from scan_all(crew, _scan, scan, _LANES, queries, targets, cost)
+    pairs.clear(lists, exact=False)
+    cost = len(pairs.queries) * len(pairs.targets) * (0.1 + 0.01 * d)
+    yield from pairs.scan(crew, _scan, scan, _LANES, cost)
 
 
 @lean_kernel

@@ -3,12 +3,12 @@
 import numpy as np
 
 from agglo_kernels.arrays import Array
-from agglo_kernels.cpu.agenda import Agenda, partner
+from agglo_kernels.cpu.agenda import Agenda, partner, skip_merged
 from agglo_kernels.cpu.greedy_rows import Rows, advance
 from agglo_kernels.cpu.matrices import fill_distances, fill_scores
 from agglo_kernels.cpu.merging import merge_clusters
 from agglo_kernels.cpu.scores import as_points
-from agglo_kernels.cpu.simd import PANEL, lesser
+from agglo_kernels.cpu.simd import lesser
 from agglo_kernels.cpu.tasks import Crew, announce
 from agglo_kernels.events import Loop, Steps
 from agglo_kernels.geometry import Geometry
@@ -16,7 +16,7 @@ from agglo_kernels.jit import lean_kernel
 from agglo_kernels.memory import ROW_BYTES
 from agglo_kernels.state import STORED, WARD, Clusters, Neighbours
 
-_BATCH = max(32, PANEL)
+_BATCH = 64
 
 
 def room_for(clusters: Clusters, count: int) -> int:
@@ -48,7 +48,6 @@ def from_matrix(crew: Crew, clusters: Clusters, live: Array) -> Loop:
 
 
 def _on_matrix(agenda: Agenda, rows: Rows, slots: Array) -> Loop:
-    rows.scores[:, len(slots) :] = np.inf
     yield from announce(advance)
     while (first := int(agenda.done[0])) < len(slots) - 1:
         advance(agenda, rows)
@@ -85,7 +84,7 @@ def _fetch(crew: Crew, clusters: Clusters, agenda: Agenda, rows: Rows, live: Arr
     free = np.ones(len(rows.scores) + 1, bool)
     free[rows.row_of[held]] = False
     rows.row_of[wanted] = at = np.flatnonzero(free)[: len(wanted)]
-    rows.seen[wanted], rows.scores[at] = agenda.done[0], np.inf
+    rows.seen[wanted] = agenda.done[0]
     yield from fill_scores(crew, clusters, live, wanted, alive, rows.scores, at)
 
 
@@ -94,6 +93,8 @@ def _urgency(agenda: Agenda, rows: Rows, out: Array) -> None:
     """A guess at the score at which each cluster merges."""
     count, width = len(out), len(agenda.key) // 2
     for item in range(count):
+        if rows.row_of[item] < 0 and partner(agenda, item) < 0:
+            skip_merged(agenda, item)
         out[item] = agenda.key[width + item]
     if agenda.done[0]:  # the last union often goes on to swallow its neighbours
         row = rows.row_of[agenda.pairs[agenda.done[0] - 1, 0]]

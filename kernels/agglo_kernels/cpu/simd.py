@@ -276,6 +276,18 @@ def store(_: Any, array: Any, index: Any, lanes: Any) -> Any:
 
 
 @_primitive
+def prefetch(_: Any, array: Any, index: Any) -> Any:
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        given = [_address(context, builder, signature, values, _I64), _I32(0), _I32(3), _I32(1)]
+        shape = ir.FunctionType(ir.VoidType(), [value.type for value in given])
+        builder.call(
+            cgutils.get_or_insert_function(builder.module, shape, "llvm.prefetch.p0"), given
+        )
+
+    return types.void(array, types.int64), lower
+
+
+@_primitive
 def is_set(_: Any, flag: Any) -> Any:
     """Read a one-byte flag that another thread may write."""
 

@@ -41,7 +41,7 @@ class Crew:
 
         The slices depend on the thread count, so results must not depend on the slices.
         """
-        if not kernel.signatures:
+        if not kernel.overloads:
             yield from announce(kernel)
             work(0, 0)  # compile in this thread, where Ctrl-C can stop it
         if cost < _WORTH_A_THREAD:

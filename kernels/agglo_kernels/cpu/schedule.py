@@ -1,0 +1,92 @@
+"""Share out a comparison of all queries with all targets, so that no two threads share a list."""
+
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from agglo_kernels.arrays import Array
+from agglo_kernels.cpu.lists import clear
+from agglo_kernels.cpu.tasks import Crew
+from agglo_kernels.events import SEARCHING, Progress, Steps
+from agglo_kernels.state import Neighbours
+from agglo_kernels.threads import thread_count
+
+Scan = Callable[[Array, Array, bool], None]
+"""Offers the targets to the queries' lists and, if the flag is set, the queries to the targets'."""
+
+_PART = 8192
+
+
+class Pairs(NamedTuple):
+    queries: Array
+    targets: Array
+    mutual: bool
+    """The targets' lists are filled too. They are then the queries themselves, or none is."""
+
+    @classmethod
+    def covering(cls, queries: Array, targets: Array) -> "Pairs":
+        """Comparing every pair once is less work than comparing most of the targets with all."""
+        most = 2 * len(queries) > len(targets) and queries[0] in targets
+        return cls(targets if most else queries, targets, most)
+
+    def clear(self, lists: Neighbours, exact: bool) -> None:
+        clear(lists, self.queries, exact)
+        if self.mutual and self.targets is not self.queries:
+            clear(lists, self.targets, exact)
+
+    def scan(self, crew: Crew, kernel: Any, scan: Scan, lanes: int, cost: float) -> Steps[None]:
+        """`cost` is that of comparing each query with each target."""
+        # In sorted data each next target would be nearer than the last, and displace it.
+        order = np.argsort((self.targets >> 5) * 0x9E3779B1 & 0xFFFFFFFF, kind="stable")
+        queries, targets = self.queries, self.targets[order]
+
+        def panels(first: int, last: int) -> None:
+            scan(queries[first * lanes : last * lanes], targets, False)
+
+        if not self.mutual:
+            yield from crew.run(kernel, panels, -(-len(queries) // lanes), cost)
+            return
+        yield from crew.run(kernel, panels, 0, 0.0)  # compiles
+        count = max(2 * thread_count(), min(len(targets) // _PART, 64)) if cost > 1e6 else 1
+        if queries is self.targets:
+            turns, cost = list(_round_robin(_split(targets, 2 * count - 1, lanes))), cost / 2
+        else:
+            turns = list(_crossings(_split(queries, count, lanes), _split(targets, count, lanes)))
+        for done, meetings in enumerate(turns):
+
+            def meet(first: int, last: int, meetings: list[tuple[Array, Array]] = meetings) -> None:
+                for own, other in meetings[first:last]:
+                    _meet(scan, own, other, 4 * lanes)
+
+            for _ in crew.run(kernel, meet, len(meetings), cost / len(turns)):
+                yield Progress(SEARCHING, done, len(turns))
+            yield Progress(SEARCHING, done + 1, len(turns))
+
+
+def _split(slots: Array, count: int, lanes: int) -> list[Array]:
+    length = -(-len(slots) // (count * lanes)) * lanes
+    return [slots[i * length : (i + 1) * length] for i in range(count)]
+
+
+def _round_robin(parts: list[Array]) -> Iterator[list[tuple[Array, Array]]]:
+    """For an odd count of parts. The one that meets itself has least to do, so it comes last."""
+    count = len(parts)
+    for turn in range(count):
+        steps = range(count // 2, -1, -1)
+        yield [(parts[(turn + step) % count], parts[(turn - step) % count]) for step in steps]
+
+
+def _crossings(ours: list[Array], theirs: list[Array]) -> Iterator[list[tuple[Array, Array]]]:
+    for turn in range(len(ours)):
+        yield list(zip(ours, theirs[turn:] + theirs[:turn], strict=True))
+
+
+def _meet(scan: Scan, own: Array, other: Array, width: int) -> None:
+    if own is not other:
+        scan(own, other, True)
+        return
+    for at in range(0, len(own), width):
+        strip = own[at : at + width]
+        scan(strip, strip, False)
+        scan(strip, own[:at], True)
