@@ -5,16 +5,17 @@ line, or condensed distances under "precomputed". `scheduler` is a Dask address 
 in the input come from the first `next`, and closing a generator cancels its job.
 """
 
-from collections.abc import Generator
-from contextlib import closing
+from collections.abc import Callable, Generator
+from contextlib import closing, suppress
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from agglo_kernels import cuts
 from agglo_kernels.arrays import Array, Floats, to_host
 from agglo_kernels.backend import Backend
-from agglo_kernels.devices import open_backend
+from agglo_kernels.devices import backend_on, confined, open_backend
 from agglo_kernels.events import (
     DistanceRows,
     Event,
@@ -37,10 +38,7 @@ def cluster(
     data: Array, options: Options, weights: Array = None, scheduler: object = None
 ) -> Events:
     """Started, then Progress and Merges until all the merges are out."""
-    backend, problem = _accept(data, options, weights, scheduler)
-    with closing(backend):
-        yield Started(problem.rows, problem.options, problem.scaling)
-        yield from Run(backend, problem).events()
+    return _job(_cluster, data, options, weights, scheduler)
 
 
 def labels(
@@ -53,34 +51,12 @@ def labels(
     height: float | None = None,
 ) -> Events:
     """Started, Progress, then the Labels that cutting the whole tree at k or height would give."""
-    backend, problem = _accept(data, options, weights, scheduler)
-    with closing(backend):
-        cuts.check_cut(problem.rows, k, height)
-        yield Started(problem.rows, problem.options, problem.scaling)
-        if height is None:
-            run = Run(backend, problem, steps=problem.rows - int(k or 1))
-        else:
-            run = Run(backend, problem, height=float(height), skip_above=True)
-        try:
-            yield from run.progress()
-        except NeedsWholeRun:
-            backend.close()
-            run = Run(backend, problem, height=run.ledger.height)
-            yield from run.progress()
-        yield Labels(cuts.labels_of_groups(run.ledger.groups()))
+    return _job(partial(_labels, k=k, height=height), data, options, weights, scheduler)
 
 
 def distances(data: Array, options: Options) -> Events:
     """Started, then the square matrix as DistanceRows of a few megabytes each."""
-    backend, problem = _accept(data, replace(options, method="single"), None, None)
-    with closing(backend):
-        yield Started(problem.rows, problem.options, problem.scaling)
-        _, points, _, units = recast(problem, "average")
-        step = max(1, _BLOCK_VALUES // problem.rows)
-        for first in range(0, problem.rows, step):
-            rows = backend.xp.arange(first, min(first + step, problem.rows))
-            scores = yield from backend.distances(points, rows, points)
-            yield DistanceRows(first, units.heights(to_host(scores)))
+    return _job(_distances, data, replace(options, method="single"), None, None)
 
 
 def cross_distances(a: Floats, b: Floats, options: Options) -> Floats:
@@ -88,7 +64,7 @@ def cross_distances(a: Floats, b: Floats, options: Options) -> Floats:
     options = Options(None, options.metric, options.p, None, "cpu").resolved()
     _, both, _, units = recast(check(np.concatenate([a, b]), options), "average")
     others = both._replace(values=both.values[len(a) :], total=len(b))
-    steps = open_backend(a, options, None).distances(both, np.arange(len(a)), others)
+    steps = backend_on("cpu").distances(both, np.arange(len(a)), others)
     try:
         while True:
             next(steps)
@@ -96,15 +72,55 @@ def cross_distances(a: Floats, b: Floats, options: Options) -> Floats:
         return units.heights(finished.value)
 
 
-def _accept(
-    data: Array, given: Options, weights: Array, scheduler: object
-) -> tuple[Backend, Problem]:
+def _job(
+    work: Callable[[Backend, Problem], Events],
+    data: Array,
+    given: Options,
+    weights: Array,
+    scheduler: object,
+) -> Events:
     options, array = given.resolved(), as_numbers(data)
     backend = open_backend(array, options, scheduler)
-    try:
-        array = to_host(array) if backend.xp is np else backend.xp.asarray(array)
-        options = replace(options, device=backend.name)
-        return backend, check(array, options, weights, ask=given.metric is None)
-    except BaseException:
+
+    def on_device() -> Events:
+        with closing(backend):
+            values = to_host(array) if backend.xp is np else backend.xp.asarray(array)
+            placed = replace(options, device=backend.name)
+            yield from work(backend, check(values, placed, weights, ask=given.metric is None))
+
+    yield from confined(backend.name, on_device())
+
+
+def _started(problem: Problem) -> Started:
+    return Started(problem.rows, problem.options, problem.scaling)
+
+
+def _cluster(backend: Backend, problem: Problem) -> Events:
+    yield _started(problem)
+    yield from Run(backend, problem).events()
+
+
+def _labels(backend: Backend, problem: Problem, k: int | None, height: float | None) -> Events:
+    cuts.check_cut(problem.rows, k, height)
+    yield _started(problem)
+    if height is None:
+        run = Run(backend, problem, steps=problem.rows - int(k or 1))
+    else:
+        run = Run(backend, problem, height=float(height), skip_above=True)
+    with suppress(NeedsWholeRun):
+        yield from run.progress()
+    if not run.finished:
         backend.close()
-        raise
+        run = Run(backend, problem, height=run.ledger.height)
+        yield from run.progress()
+    yield Labels(cuts.labels_of_groups(run.ledger.groups()))
+
+
+def _distances(backend: Backend, problem: Problem) -> Events:
+    yield _started(problem)
+    _, points, _, units = recast(problem, "average")
+    step = max(1, _BLOCK_VALUES // problem.rows)
+    for first in range(0, problem.rows, step):
+        rows = backend.xp.arange(first, min(first + step, problem.rows))
+        scores = yield from backend.distances(points, rows, points)
+        yield DistanceRows(first, units.heights(to_host(scores)))

@@ -26,7 +26,7 @@ def as_numbers(data: object, what: str = "the data") -> Array:
         return _from_objects(array, what)
     if array.dtype.kind not in "biuf":
         raise InputError(f"{what} must hold real numbers, not {array.dtype}")
-    return array
+    return array.astype(np.float64) if array.dtype.itemsize > 8 else array
 
 
 def place(index: Array) -> str:

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from platformdirs import user_cache_dir
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -61,5 +60,8 @@ def _cache_folder(sources: Path) -> str:
     digest = hashlib.sha256()
     for source in [*sorted(sources.glob("*.py")), Path(__file__).with_name("state.py")]:
         digest.update(source.read_bytes())
-    root = os.environ.get("NUMBA_CACHE_DIR") or user_cache_dir("agglo")
+    if not (root := os.environ.get("NUMBA_CACHE_DIR")):
+        from platformdirs import user_cache_dir
+
+        root = user_cache_dir("agglo")
     return str(Path(root, digest.hexdigest()[:16]))

@@ -33,7 +33,7 @@ class Run:
         tie or rounding might make the groups differ from those of the whole tree.
         """
         geometry = recast(problem, str(problem.options.method))
-        self._total = problem.rows - 1
+        self._total, self.finished = problem.rows - 1, False
         steps = self._total if steps is None else steps
         self.ledger = Ledger(problem.rows, geometry.rule, geometry.units, steps, height)
         skip = skip_above and geometry.rule < CENTROID and problem.rows > backend.few_rows
@@ -65,6 +65,7 @@ class Run:
                     elif step.stage != COMPILING:
                         yield step
         yield from ledger.release(everything=True)
+        self.finished = True
 
     def progress(self) -> Steps[None]:
         """Run for the ledger's groups alone."""

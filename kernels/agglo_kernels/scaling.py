@@ -44,12 +44,12 @@ class Scaling:
         return scaled
 
 
-def unit_rows(data: Array, consequence: str = "it cannot have length 1") -> Array:
+def unit_rows(data: Array) -> Array:
     """A copy with each row scaled to length 1, whatever its magnitude."""
     xp = array_module(data)
     largest = xp.maximum(data.max(axis=1), -data.min(axis=1))
     if not largest.all():
-        raise InputError(f"row {int(largest.argmin())} is all zeros, so {consequence}")
+        raise InputError(f"row {int(largest.argmin())} is all zeros, so it has no direction")
     rows = data / largest[:, None]
-    rows /= xp.sqrt(xp.einsum("ij,ij->i", rows, rows))[:, None]
+    rows /= xp.sqrt((rows * rows).sum(axis=1))[:, None]
     return rows

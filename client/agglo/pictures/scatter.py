@@ -94,7 +94,7 @@ def _as_compared(tree: Tree, rows: Floats) -> Floats:
         rows = rankdata(rows, axis=1)
     if metric != "cosine":
         rows = rows - rows.mean(axis=1, keepdims=True)
-    return np.asarray(unit_rows(rows, "it has no direction"))
+    return np.asarray(unit_rows(rows))
 
 
 def _principal_components(rows: Floats) -> tuple[Floats, Floats]:
