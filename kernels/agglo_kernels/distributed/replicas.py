@@ -1,0 +1,85 @@
+"""The coordinator's record of what the workers hold, so that it sends only what has changed."""
+
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+from distributed import Future
+
+from agglo_kernels.arrays import Array, Ints, array_module, to_host
+from agglo_kernels.distributed import tasks
+from agglo_kernels.distributed.shards import Shard
+from agglo_kernels.distributed.team import Team
+from agglo_kernels.events import Progress, Steps
+from agglo_kernels.state import Clusters
+
+SENDING = "sending rows to the workers"
+
+
+class Held(NamedTuple):
+    """A shard on the cluster."""
+
+    future: Future
+    home: str
+    slots: Ints
+    """In the shard's own order."""
+
+
+def shard_count(rows: int) -> int:
+    """From the rows alone, like every other split: the cluster's size then changes no bit."""
+    return max(2, round(rows ** (1 / 3) / 4.5))
+
+
+class Replicas:
+    """Slot s is in shard s mod their count, which keeps shards even as clusters merge away."""
+
+    def __init__(self, team: Team, clusters: Clusters) -> None:
+        self._team, self._clusters = team, clusters
+        self._sent_size = np.zeros(clusters.points.total, np.int64)
+        self._count = shard_count(clusters.points.total)
+        self._held: dict[int, Held] = {}
+        self._order = [np.empty(0, np.int64)] * self._count
+
+    def forget(self) -> None:
+        """Free the workers' memory. The next update sends everything, in the same order."""
+        for held in self._held.values():
+            held.future.release()
+        self._held.clear()
+
+    def update(self, live: Ints) -> Steps[list[Held]]:
+        """The shards that have any of the live clusters, brought up to date."""
+        size, workers = to_host(self._clusters.size), self._team.workers
+        homes = (live % self._count).astype(np.int16)
+        ends = np.cumsum(np.bincount(homes, minlength=self._count))
+        for i, slots in enumerate(np.split(live[homes.argsort(kind="stable")], ends[:-1])):
+            before = self._order[i]
+            # Every merge adds to a size, so a cluster of the same size is the same.
+            kept = before[np.isin(before, slots) & (size[before] == self._sent_size[before])]
+            new = slots[size[slots] != self._sent_size[slots]]
+            self._order[i] = order = np.concatenate([kept, new])
+            self._sent_size[before] = 0
+            self._sent_size[order] = size[order]
+            if i not in self._held:
+                home = workers[i % len(workers)]
+                self._held[i] = Held(self._send(order, home), home, order)
+            elif len(new) or len(kept) < len(before):
+                future, home, _ = self._held[i]
+                inputs = future, self._send(new, home)
+                future = self._team.submit(partial(tasks.updated, kept), inputs, home)
+                self._held[i] = Held(future, home, order)
+            yield Progress(SENDING, i + 1, self._count)
+        return [held for _, held in sorted(self._held.items()) if len(held.slots)]
+
+    def _send(self, slots: Array, worker: str) -> Future:
+        slots = array_module(self._clusters.size).asarray(slots)
+        return self._team.place(Shard.of(self._clusters, slots), worker)
+
+    def select(self, shards: list[Held], queries: Ints) -> list[Held]:
+        """The queries alone, taken from the shards where they lie."""
+        asked = np.zeros(len(self._sent_size), bool)
+        asked[queries] = True
+        return [
+            Held(self._team.submit(partial(tasks.selected, some), [future], home), home, some)
+            for future, home, slots in shards
+            if len(some := slots[asked[slots]])
+        ]

@@ -1,0 +1,107 @@
+"""Clusters in the form that travels, and the table that a worker's back end makes of them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from agglo_kernels.arrays import Array, Ints, array_module, to_host
+from agglo_kernels.state import Clusters, Points
+
+_NUMBERS = ("blur", "spread", "slack", "mass", "size")
+
+
+@dataclass
+class Shard:
+    """Host arrays with a row for each cluster or, by members, for each of their points.
+
+    A cluster's rows are together, and the one that is its slot has its size; the others have 0.
+    """
+
+    rule: int
+    by_members: bool
+    metric: int
+    parameter: float
+    fields: dict[str, Array]
+    """By row: `owner` is the coordinator's slot, and the rest are named as in Clusters."""
+    residue: Array
+    """Only for the rows with some blur, which no row has before it merges."""
+
+    @classmethod
+    def of(cls, clusters: Clusters, slots: Array) -> "Shard":
+        rows = owner = slots
+        fields, points = {}, clusters.points
+        if clusters.by_members:
+            xp, size = array_module(slots), clusters.size[slots]
+            ends = xp.cumsum(size)
+            places = xp.arange(int(size.sum()))
+            which = xp.searchsorted(ends, places, side="right")
+            owner = slots[which]
+            rows = clusters.members[clusters.start[owner] + places - (ends - size)[which]]
+            fields["share"] = clusters.share[rows]
+            if len(clusters.centre):
+                fields["centre"] = clusters.centre[rows]
+        fields |= {name: getattr(clusters, name)[rows] for name in _NUMBERS}
+        fields |= {"owner": owner, "values": points.values.take(rows, axis=0)}
+        fields["blur"] *= fields["size"] > 0
+        residue = to_host(clusters.residue.take(rows[fields["blur"] > 0], axis=0))
+        fields = {name: to_host(array) for name, array in fields.items()}
+        return cls(clusters.rule, clusters.by_members, *points[2:], fields, residue)
+
+    @property
+    def nbytes(self) -> int:
+        return int(self.residue.nbytes + sum(array.nbytes for array in self.fields.values()))
+
+    def __sizeof__(self) -> int:
+        """What Dask places and spills by."""
+        return self.nbytes
+
+    def rows_of(self, slots: Ints) -> Ints:
+        return np.flatnonzero(np.isin(self.fields["owner"], slots))
+
+
+def joined(pieces: Sequence[tuple[Shard, Ints | None]]) -> Shard:
+    """These rows (None is all) of each shard in turn, copied once."""
+    first = pieces[0][0]
+    fields = {
+        name: _stacked([(shard.fields[name], rows) for shard, rows in pieces])
+        for name in first.fields
+    }
+    residue = _stacked([(shard.residue, _residue_rows(shard, rows)) for shard, rows in pieces])
+    return Shard(first.rule, first.by_members, first.metric, first.parameter, fields, residue)
+
+
+def _residue_rows(shard: Shard, rows: Ints | None) -> Array:
+    if rows is None:
+        return None
+    blurred = shard.fields["blur"] > 0
+    return (np.cumsum(blurred) - 1)[rows[blurred[rows]]]
+
+
+def _stacked(pieces: Sequence[tuple[Array, Ints | None]]) -> Array:
+    counts = [len(array if rows is None else rows) for array, rows in pieces]
+    out = np.empty((sum(counts), *pieces[0][0].shape[1:]), pieces[0][0].dtype)
+    for (array, rows), part in zip(pieces, np.split(out, np.cumsum(counts)[:-1]), strict=True):
+        if rows is None:
+            part[:] = array
+        else:
+            array.take(rows, axis=0, out=part, mode="clip")  # the default mode copies twice
+    return out
+
+
+def table(xp: Any, shards: Sequence[Shard]) -> tuple[Clusters, Array, Ints]:
+    """The shards as clusters on a device; their slots there, and each row's owner."""
+    whole = joined([(shard, None) for shard in shards])
+    owner = whole.fields.pop("owner")
+    fields = {name: xp.asarray(array) for name, array in whole.fields.items()}
+    values, size = fields.pop("values"), fields["size"]
+    slots = xp.flatnonzero(size)
+    by_members = whole.by_members and len(slots) < len(size)
+    centre = fields.pop("centre", values[:0] if by_members else values)
+    points = Points(values, len(values), whole.metric, whole.parameter)
+    blank = Clusters.of_points(xp, whole.rule, points, fields["mass"], by_members, centre)
+    blank.residue[xp.flatnonzero(fields["blur"])] = xp.asarray(whole.residue)
+    if by_members:
+        blank.start[slots] = xp.cumsum(size[slots]) - size[slots]
+    return blank._replace(**fields), slots, owner
