@@ -41,7 +41,7 @@ def make_problems(seed: int, large_rows: int) -> list[Problem]:
     shapes = [(rng.integers(5, 1500), rng.choice([1, 3, 16, 100])) for _ in range(56)]
     inputs = [(rng.normal(size=shape), METHODS[i % 7]) for i, shape in enumerate(shapes)]
     inputs[::3] = [(data.round(), method) for data, method in inputs[::3]]
-    inputs += [(rng.normal(size=(large_rows, 3)), method) for method in ("ward", "single")]
+    inputs += [(rng.normal(size=(large_rows, 6)), method) for method in ("ward", "single")]
     return [Problem(data, method, agglo.cluster(data, method)) for data, method in inputs]
 
 
@@ -109,13 +109,15 @@ def kills(server: ServerProcess, problems: list[Problem], args: argparse.Namespa
             client.info()
             ready.wait()
             while not stop.is_set():
-                problem = rng.choice(problems if rng.random() < 0.7 else problems[-2:])
-                job = client.submit(problem.data, problem.method)
-                accepted[job.id] = problem
-                first = rng.randrange(job.rows // 2)
-                merges = list(job.stream(first))
-                in_order = [merge.step for merge in merges] == list(range(first, job.rows - 1))
-                wrong += not (in_order and problem.matches([m[1:] for m in merges], first))
+                jobs = []
+                for problem in (*rng.sample(problems, 2), rng.choice(problems[-2:])):
+                    jobs.append(client.submit(problem.data, problem.method))
+                    accepted[jobs[-1].id] = problem
+                for job in jobs:
+                    first = rng.randrange(job.rows // 2)
+                    merges = np.array(list(job.stream(first)))
+                    in_order = np.array_equal(merges[:, 0], np.arange(first, job.rows - 1))
+                    wrong += not (in_order and accepted[job.id].matches(merges[:, 1:], first))
         return wrong
 
     rng, ready, interrupted = random.Random(args.seed), threading.Barrier(9), 0
@@ -124,6 +126,8 @@ def kills(server: ServerProcess, problems: list[Problem], args: argparse.Namespa
         try:
             ready.wait(60)
             for kill in range(args.kills):
+                so_far = len(accepted)
+                wait_until(lambda so_far=so_far: len(accepted) > so_far)  # the clients are back
                 time.sleep(rng.uniform(0, 2))
                 if kill % 4 == 0:
                     with suppress(psutil.NoSuchProcess):
@@ -174,7 +178,7 @@ def malformed(server: ServerProcess, problems: list[Problem], args: argparse.Nam
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    amounts = {"clients": 32, "jobs": 2000, "kills": 20, "malformed": 1000, "large-rows": 40_000}
+    amounts = {"clients": 32, "jobs": 2000, "kills": 20, "malformed": 1000, "large-rows": 25_000}
     for name, default in (amounts | {"seed": 0}).items():
         parser.add_argument(f"--{name}", type=int, default=default, help="default: %(default)s")
     args = parser.parse_args()

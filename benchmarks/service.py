@@ -79,7 +79,7 @@ def download(client: agglo.Client, rng: np.random.Generator) -> None:
 
 
 def long_jobs(client: agglo.Client, rng: np.random.Generator) -> None:
-    for rows, columns in ((500_000, 2), (20_000, 384)):
+    for rows, columns in ((1_000_000, 2), (20_000, 384)):
         embedded, remote = both_ways(client, 5, rng.normal(size=(rows, columns)), "ward")
         print(
             f"{rows:,} x {columns}, ward: {remote:.2f} s remote, {embedded:.2f} s embedded "
