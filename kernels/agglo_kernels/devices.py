@@ -1,22 +1,38 @@
-"""Choose the device that runs a job."""
+"""Choose the device that runs a job. CuPy is loaded only when a GPU might be used."""
 
+import logging
+import math
 from collections.abc import Generator
-from typing import Any, TypeVar
+from contextlib import suppress
+from functools import cache
+from typing import Any, TypeVar, cast
 
-from agglo_kernels.arrays import Array
+import numpy as np
+
+from agglo_kernels.arrays import Array, array_module, to_host
 from agglo_kernels.backend import Backend
 from agglo_kernels.errors import DeviceError
 from agglo_kernels.memory import memory_needed, require_memory
 from agglo_kernels.options import Options
 
 _Steps = TypeVar("_Steps", bound=Generator[Any, None, Any])
+_log = logging.getLogger("agglo")
+
+# Where the CPU should need about as long as starting CUDA does. Neither is measured on a GPU.
+GPU_WORK = 10**11
+GPU_TREE_ROWS = 500_000
+_FEW_COLUMNS = 4
+_USABLE_SHARE = 0.9
 
 
 def open_backend(array: Array, options: Options, scheduler: object) -> Backend:
     """A back end with room for this job; the options are resolved."""
-    local = backend_on(options.device)
-    copies = array.dtype != "float64" or not array.flags.c_contiguous
-    require_memory(memory_needed(array.shape, options, copies), "clustering this data")
+    index = None if options.device == "cpu" else _choose_gpu(array, options)
+    if index is None:
+        copies = array.dtype != "float64" or not array.flags.c_contiguous
+        copies += array_module(array) is not np
+        require_memory(memory_needed(array.shape, options, copies), "clustering this data")
+    local = _backend(index)
     if scheduler is None:
         return local
     from agglo_kernels.distributed.backend import connect
@@ -26,20 +42,36 @@ def open_backend(array: Array, options: Options, scheduler: object) -> Backend:
 
 def backend_on(device: str) -> Backend:
     """A back end on that device, whatever the job; "auto" is a working GPU if there is one."""
-    from agglo_kernels.cpu.backend import CpuBackend
-
-    if device.startswith("cuda"):
-        raise DeviceError("no working GPU: CuPy is not installed")
-    return CpuBackend()
+    if device == "auto":
+        return _backend(_gpu_if_any("cuda"))
+    return _backend(None if device == "cpu" else _working_gpu(device))
 
 
 def confined(device: str, steps: _Steps) -> _Steps:
     """These steps, run on that device whichever thread resumes them."""
-    return steps
+    if not device.startswith("cuda"):
+        return steps
+    from agglo_kernels.cuda import session
+
+    return cast(_Steps, session.confined(int(device.partition(":")[2]), steps))
+
+
+def placed(array: Array, backend: Backend) -> Array:
+    """The array on the back end's device, copied only if it is elsewhere. Call it `confined`."""
+    if backend.xp is np:
+        return to_host(array)
+    from agglo_kernels.cuda import session
+
+    return session.upload(array)
 
 
 def working_gpus() -> tuple[str, ...]:
     """Names ("cuda:0", ...) of the GPUs that pass a self-test. This starts CUDA in this process."""
+    with suppress(ImportError, DeviceError):
+        from agglo_kernels.cuda import cards
+
+        names = (f"cuda:{index}" for index in range(cards.count()))
+        return tuple(name for name in names if _gpu_if_any(name) is not None)
     return ()
 
 
@@ -48,3 +80,77 @@ def warm_up(device: str) -> None:
     from agglo_kernels.exercises import exercise
 
     exercise(device)
+
+
+def _backend(gpu: int | None) -> Backend:
+    if gpu is None:
+        from agglo_kernels.cpu.backend import CpuBackend
+
+        return CpuBackend()
+    from agglo_kernels.cuda.backend import CudaBackend
+
+    return CudaBackend(gpu)
+
+
+def _choose_gpu(array: Array, options: Options) -> int | None:
+    """What is free at the moment may refuse a job, but only a card's size moves it to the CPU."""
+    on_a_gpu, automatic = array_module(array) is not np, options.device == "auto"
+    if automatic and not on_a_gpu and not _gpu_pays(array.shape, options):
+        return None
+    wanted = "cuda" if automatic else options.device
+    if wanted == "cuda" and on_a_gpu:
+        wanted = f"cuda:{array.device.id}"
+    index = _gpu_if_any(wanted) if automatic else _working_gpu(wanted)
+    if index is None:
+        return None
+    from agglo_kernels.cuda import cards, session
+
+    needed = cards.memory_needed(index, array, options)
+    if automatic and needed > _USABLE_SHARE * cards.memory_of(index)[1]:
+        _log.warning("the job is too large for cuda:%d, so it runs on the CPU", index)
+        return None
+    cards.require_room(index, needed)
+    if on_a_gpu:
+        session.wait_for(array)
+    return index
+
+
+def _gpu_pays(shape: tuple[int, ...], options: Options) -> bool:
+    if options.metric == "precomputed" or not shape:  # the upload would take as long as the job
+        return False
+    rows, columns = shape[0], math.prod(shape[1:])
+    if columns <= _FEW_COLUMNS and options.method in ("centroid", "median"):
+        return False  # one merge at a time, each of which the CPU's tree makes in microseconds
+    if columns <= _FEW_COLUMNS and options.method in ("ward", "single"):
+        return rows >= GPU_TREE_ROWS
+    return rows * rows * (columns + 32) >= GPU_WORK
+
+
+def _working_gpu(device: str) -> int:
+    """The index of "cuda:N", or for "cuda" of the first GPU that works."""
+    try:
+        from agglo_kernels.cuda import cards
+
+        present = range(cards.count())
+    except ImportError as error:
+        reason = f"CuPy cannot be loaded ({error}); install agglo[cuda12] or agglo[cuda13]"
+        raise DeviceError(f"no working GPU: {reason}") from error
+    except DeviceError as error:
+        raise DeviceError(f"no working GPU: {error}") from None
+    number, faults = device.partition(":")[2], []
+    for index in present[int(number) :][:1] if number else present:
+        if (fault := cards.fault(index)) is None:
+            return index
+        faults.append(fault)
+    reason = "; ".join(faults) or f"there is no {device}, as CUDA sees {len(present)} GPUs"
+    raise DeviceError(f"no working GPU: {reason}")
+
+
+@cache
+def _gpu_if_any(device: str) -> int | None:
+    try:
+        return _working_gpu(device)
+    except DeviceError as error:
+        if not isinstance(error.__cause__, ModuleNotFoundError):  # a CPU install is no fault
+            _log.warning("%s; using the CPU instead", error)
+        return None

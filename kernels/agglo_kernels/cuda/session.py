@@ -1,0 +1,64 @@
+"""What surrounds a job on a GPU: its device and memory, its upload, and CUDA's errors."""
+
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import cupy
+import numpy as np
+
+from agglo_kernels.arrays import Array
+from agglo_kernels.errors import CapacityError, DeviceError
+
+
+@contextmanager
+def on_gpu(index: int) -> Iterator[None]:
+    """Make that GPU current, and report its failures as our own errors."""
+    try:
+        with cupy.cuda.Device(index):
+            yield
+    except cupy.cuda.memory.OutOfMemoryError as error:
+        raise CapacityError(f"cuda:{index} ran out of memory: {error}") from None
+    except (cupy.cuda.runtime.CUDARuntimeError, cupy.cuda.driver.CUDADriverError) as error:
+        raise DeviceError(f"cuda:{index} failed: {error}") from error
+
+
+def confined(index: int, steps: Generator[Any, None, Any]) -> Generator[Any, None, Any]:
+    """CuPy's device, stream and allocator belong to a thread, and between steps to the caller.
+
+    The job has a pool of its own, so that giving its memory back leaves the caller's cache alone.
+    """
+    pool = cupy.cuda.MemoryPool()
+
+    @contextmanager
+    def ours() -> Iterator[None]:
+        with on_gpu(index), cupy.cuda.Stream.null, cupy.cuda.using_allocator(pool.malloc):
+            yield
+
+    try:
+        while True:
+            with ours():
+                try:
+                    step = next(steps)
+                except StopIteration as finished:
+                    return finished.value
+            yield step
+    finally:
+        with ours():
+            steps.close()
+            pool.free_all_blocks()
+
+
+def wait_for(array: Array) -> None:
+    """Let the caller's stream finish writing an array that is on a GPU."""
+    with on_gpu(array.device.id):
+        cupy.cuda.get_current_stream().synchronize()
+
+
+def upload(array: Array) -> Array:
+    """The array on the current GPU. `cupy.asarray` would keep a pinned copy of host data."""
+    if isinstance(array, cupy.ndarray):
+        return cupy.asarray(array)
+    copy = cupy.empty(array.shape, array.dtype.newbyteorder("="))
+    copy.set(np.ascontiguousarray(array, copy.dtype))
+    return copy

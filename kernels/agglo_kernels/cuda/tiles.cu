@@ -1,0 +1,174 @@
+// Exact scores in bulk: a slab of distances between points, folded into one between clusters, and
+// then either searched or kept.
+
+#define DEPTH 16  // coordinates in shared memory at a time
+
+// A block has TILE x TILE pairs, and a thread 4 x 4 of them, 16 apart.
+struct Tile {
+    const Index *rows, *columns;
+    Index height, width;  // what is left of the slab from this tile on
+    double (*shared)[DEPTH][TILE + 1];
+};
+
+#define FOR_EACH_PAIR                                   \
+    _Pragma("unroll") for (int r = 0; r < 4; r++)       \
+    _Pragma("unroll") for (int c = 0; c < 4; c++)
+
+INLINE void stage(const Table<double>& values, const Index* points, Index count, Index first,
+                  double (*shared)[TILE + 1]) {
+    int k = threadIdx.x % DEPTH;
+#pragma unroll
+    for (int i = 0; i < TILE; i += THREADS / DEPTH) {
+        int point = i + threadIdx.x / DEPTH;
+        if (first + k < values.columns)
+            shared[k][point] = values[points[lesser(Index(point), count - 1)]][first + k];
+    }
+}
+
+// Call add(r, c, x, y) for each coordinate of each of this thread's pairs.
+template <class Add>
+INLINE void sweep(const Points& points, const Points& others, const Tile& tile, Add add) {
+    for (Index first = 0; first < points.values.columns; first += DEPTH) {
+        __syncthreads();
+        stage(points.values, tile.rows, tile.height, first, tile.shared[0]);
+        stage(others.values, tile.columns, tile.width, first, tile.shared[1]);
+        __syncthreads();
+        int depth = int(lesser(Index(DEPTH), points.values.columns - first));
+#pragma unroll 2
+        for (int k = 0; k < depth; k++) {
+            double x[4], y[4];
+#pragma unroll
+            for (int i = 0; i < 4; i++) {
+                x[i] = tile.shared[0][k][threadIdx.x / 16 + 16 * i];
+                y[i] = tile.shared[1][k][threadIdx.x % 16 + 16 * i];
+            }
+            FOR_EACH_PAIR add(r, c, x[r], y[c]);
+        }
+    }
+}
+
+// With the metric a constant, the inner loop has no branch.
+template <int METRIC>
+INLINE void fill_tile(const Points& points, const Points& others, const Tile& tile, double* out,
+                      Index stride) {
+    double first[4][4] = {}, second[4][4] = {};
+    if (METRIC < STORED)
+        sweep(points, others, tile, [&](int r, int c, double x, double y) {
+            first[r][c] = fold(METRIC, first[r][c], x - y);
+        });
+    if (folds_twice(METRIC))
+        sweep(points, others, tile, [&](int r, int c, double x, double y) {
+            second[r][c] += second_term(points, first[r][c], x, y);
+        });
+    FOR_EACH_PAIR {
+        int row = threadIdx.x / 16 + 16 * r, column = threadIdx.x % 16 + 16 * c;
+        if (row < tile.height && column < tile.width)
+            out[row * stride + column] = METRIC < STORED
+                                             ? finished(points, first[r][c], second[r][c])
+                                             : stored(points, tile.rows[row], tile.columns[column]);
+    }
+}
+
+// out[r][c] = distance(points[rows[r]], others[columns[c]])
+KERNEL __launch_bounds__(THREADS, 2) fill_distances(Points points, const Index* rows, Points others,
+                                                    const Index* columns, Table<double> out) {
+    __shared__ double shared[2][DEPTH][TILE + 1];
+    unsigned across = unsigned((out.columns + TILE - 1) / TILE);
+    Index top = Index(blockIdx.x / across) * TILE, left = Index(blockIdx.x % across) * TILE;
+    Tile tile = {rows + top, columns + left, out.rows - top, out.columns - left, shared};
+    double* corner = out[top] + left;
+    switch (points.metric) {
+        case SQUARES:
+        case EUCLIDEAN: return fill_tile<SQUARES>(points, others, tile, corner, out.columns);
+        case CITYBLOCK: return fill_tile<CITYBLOCK>(points, others, tile, corner, out.columns);
+        case CHEBYSHEV: return fill_tile<CHEBYSHEV>(points, others, tile, corner, out.columns);
+        case MINKOWSKI: return fill_tile<MINKOWSKI>(points, others, tile, corner, out.columns);
+        case HAMMING: return fill_tile<HAMMING>(points, others, tile, corner, out.columns);
+        case JACCARD: return fill_tile<JACCARD>(points, others, tile, corner, out.columns);
+        default: return fill_tile<STORED>(points, others, tile, corner, out.columns);
+    }
+}
+
+// One side of a slab: some of the members of some clusters, which lie end to end.
+struct Span {
+    const double* shares;
+    const Index* edges;  // cluster i has the places from edges[i] to edges[i + 1]
+    Index clusters, first, length;
+
+    INLINE Index begin(Index cluster) const { return greater(edges[cluster] - first, 0LL); }
+    INLINE Index end(Index cluster) const { return lesser(edges[cluster + 1] - first, length); }
+};
+
+// Gather each row cluster's rows of the slab into the first of them.
+KERNEL fold_rows(Clusters clusters, Span rows, Table<double> slab) {
+    if (thread_index() >= rows.clusters * slab.columns) return;
+    unsigned cluster = unsigned(thread_index()) / unsigned(slab.columns);
+    Index column = thread_index() - cluster * slab.columns;
+    Index begin = rows.begin(cluster), end = rows.end(cluster);
+    if (rows.edges[cluster + 1] - rows.edges[cluster] == 1) return;
+    double total = 0;
+#pragma unroll 8
+    for (Index i = begin; i < end; i++) total = gather(clusters, total, slab[i][column], rows.shares[i]);
+    slab[begin][column] = total;
+}
+
+// Gather the columns likewise, and add the result to what earlier slabs left in `out`.
+KERNEL fold_columns(Clusters clusters, Span rows, Span columns, Table<double> slab, double* out,
+                    Index stride) {
+    if (thread_index() >= rows.clusters * columns.clusters) return;
+    Index row = unsigned(thread_index()) / unsigned(columns.clusters);
+    Index column = thread_index() - row * columns.clusters, end = columns.end(column);
+    const double* folded = slab[rows.begin(row)];
+    double total = 0;
+#pragma unroll 4
+    for (Index i = columns.begin(column); i < end; i++)
+        total = gather(clusters, total, folded[i], columns.shares[i]);
+    bool resumed = rows.edges[row] < rows.first || columns.edges[column] < columns.first;
+    double* sum = out + row * stride + column;
+    *sum = resumed ? gather(clusters, *sum, total, 1.0) : total;
+}
+
+// A warp offers one row of the slab to its query's list.
+KERNEL select_nearest(Clusters clusters, Neighbours lists, const Index* queries, const Index* targets,
+                      const int* groups, Table<double> bases) {
+    __shared__ List copies[THREADS / 32];
+    if (warp_index() >= bases.rows) return;
+    Index slot = queries[warp_index()];
+    const double* row = bases[warp_index()];
+    List& list = copies[threadIdx.x / 32];
+    if (lane_index() == 0) list.load(lists, slot);
+    __syncwarp();
+    // In sorted data each next target would displace the last, so a prime stride shuffles the runs.
+    Index runs = (bases.columns + 127) / 128, stride = 2654435761LL % runs;
+    for (Index run = 0, at = 0; run < runs; run++, at += stride, at -= at >= runs ? runs : 0) {
+        int target[4];
+        double base[4];
+#pragma unroll
+        for (int i = 0; i < 4; i++) {
+            Index column = 128 * at + 32 * i + lane_index();
+            target[i] = column < bases.columns ? int(targets[column]) : -1;
+            base[i] = column < bases.columns ? row[column] : 0.0;
+        }
+#pragma unroll
+        for (int i = 0; i < 4; i++) {
+            bool rival = target[i] >= 0 && groups[target[i]] != groups[slot];
+            double score = rival ? score_from(clusters, slot, target[i], base[i]) : 0.0;
+            unsigned near = __ballot_sync(WHOLE_WARP, rival && list.precedes(target[i], score));
+            if (near) __syncwarp();
+            for (; near; near &= near - 1) {
+                if (lane_index() == __ffs(near) - 1) list.offer(target[i], score, true);
+                __syncwarp();
+            }
+        }
+    }
+    if (lane_index() == 0) list.store(lists);
+}
+
+// out[at_rows[r]][at_columns[c]] = score(rows[r], columns[c])
+KERNEL keep_scores(Clusters clusters, const Index* rows, const Index* columns, Table<double> bases,
+                   const Index* at_rows, const Index* at_columns, Table<double> out) {
+    if (thread_index() >= bases.rows * bases.columns) return;
+    Index r = unsigned(thread_index()) / unsigned(bases.columns), c = thread_index() - r * bases.columns;
+    bool same = rows[r] == columns[c];
+    out[at_rows[r]][at_columns[c]] = same ? 0.0 : score_from(clusters, rows[r], columns[c], bases[r][c]);
+}

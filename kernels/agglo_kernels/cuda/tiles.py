@@ -1,0 +1,152 @@
+"""Exact scores between many clusters, a slab at a time."""
+
+import math
+from collections.abc import Callable, Iterator
+from itertools import product
+from typing import NamedTuple
+
+import cupy
+import numpy as np
+
+from agglo_kernels.arrays import Array, Ints, to_host
+from agglo_kernels.cuda.launch import SLICE, WARP, Meter, launch
+from agglo_kernels.cuda.source import LENGTH, THREADS, TILE
+from agglo_kernels.events import Steps
+from agglo_kernels.state import MINKOWSKI, STORED, Clusters, Neighbours, Points
+
+SLAB_PAIRS = 1 << 25
+"""Fixed, since where slabs end decides how sums over members round."""
+
+
+def point_cost(points: Points) -> int:
+    columns: int = points.values.shape[1] if points.metric < STORED else 0
+    return 16 + columns * (32 if points.metric == MINKOWSKI else 1)
+
+
+def distances(
+    meter: Meter, points: Points, rows: Array, others: Points, columns: Array
+) -> Steps[Array]:
+    out = cupy.empty((len(rows), len(columns)))
+    step = max(TILE, SLICE // point_cost(points) // len(columns) // TILE * TILE)
+    for top in range(0, len(rows), step):
+        band = out[top : top + step]
+        blocks = -(-len(band) // TILE) * -(-len(columns) // TILE)
+        launch("fill_distances", blocks * THREADS, points, rows[top:], others, columns, band)
+        yield from meter.spend(band.size * point_cost(points))
+    return out
+
+
+def exact_search(
+    meter: Meter,
+    clusters: Clusters,
+    lists: Neighbours,
+    queries: Array,
+    targets: Array,
+    groups: Array,
+) -> Steps[None]:
+    def select(rows: slice, columns: slice, bases: Array) -> None:
+        slots = queries[rows], targets[columns]
+        launch("select_nearest", WARP * len(bases), clusters, lists, *slots, groups, bases)
+
+    launch("clear_lists", LENGTH * len(queries), lists, queries, len(queries))
+    return _sweep(meter, clusters, queries, targets, select)
+
+
+def fill_scores(
+    meter: Meter,
+    clusters: Clusters,
+    slots: tuple[Array, Array],
+    places: tuple[Array, Array],
+    out: Array,
+) -> Steps[None]:
+    """out[places[0][i], places[1][j]] = score(slots[0][i], slots[1][j])"""
+
+    def keep(rows: slice, columns: slice, bases: Array) -> None:
+        source = slots[0][rows], slots[1][columns], bases
+        launch(
+            "keep_scores", bases.size, clusters, *source, places[0][rows], places[1][columns], out
+        )
+
+    return _sweep(meter, clusters, *slots, keep)
+
+
+class _Members(NamedTuple):
+    """The members of some clusters, end to end."""
+
+    points: Array
+    shares: Array
+    edges: Array
+    host_edges: Ints
+
+    @classmethod
+    def of(cls, clusters: Clusters, slots: Array) -> "_Members":
+        host_edges = np.concatenate([[0], to_host(clusters.size[slots]).cumsum()])
+        edges, places = cupy.asarray(host_edges), cupy.arange(int(host_edges[-1]))
+        owner = cupy.searchsorted(edges, places, side="right") - 1
+        points = clusters.members[(clusters.start[slots] - edges[:-1])[owner] + places]
+        return cls(points, clusters.share[points], edges, host_edges)
+
+    def places(self, clusters: slice) -> range:
+        return range(self.host_edges[clusters.start], self.host_edges[clusters.stop])
+
+    def span(self, places: slice) -> tuple[int, "_Span"]:
+        """The first cluster with a member in those places, and what the kernels call a Span."""
+        first = int(self.host_edges.searchsorted(places.start, "right")) - 1
+        count = int(self.host_edges.searchsorted(places.stop)) - first
+        return first, _Span(
+            self.shares[places], self.edges[first:], count, places.start, places.stop - places.start
+        )
+
+
+class _Span(NamedTuple):
+    shares: Array
+    edges: Array
+    clusters: int
+    first: int
+    length: int
+
+
+def _slabs(points: Points, rows: range, columns: range) -> Iterator[tuple[slice, slice]]:
+    pairs = min(SLAB_PAIRS, max(SLICE // point_cost(points), TILE * TILE))
+    height = min(len(rows), max(math.isqrt(pairs // 2), pairs // len(columns)))
+    width = pairs // height
+    for top, left in product(rows[::height], columns[::width]):
+        yield slice(top, min(top + height, rows.stop)), slice(left, min(left + width, columns.stop))
+
+
+def _sweep(
+    meter: Meter,
+    clusters: Clusters,
+    queries: Array,
+    targets: Array,
+    take: Callable[[slice, slice, Array], None],
+) -> Steps[None]:
+    """Hand over, slab by slab, the distances between centres or between members."""
+    points, sides = clusters.points, None
+    if clusters.by_members and len(targets) < points.total:
+        sides = _Members.of(clusters, queries), _Members.of(clusters, targets)
+    for rows, columns in _slabs(points, range(len(queries)), range(len(targets))):
+        meter.done, meter.total = rows.start, len(queries)
+        if sides:
+            bases = yield from _between_members(meter, clusters, sides, rows, columns)
+        else:
+            bases = yield from distances(meter, points, queries[rows], points, targets[columns])
+        take(rows, columns, bases)
+        del bases  # the next slab takes its memory
+
+
+def _between_members(
+    meter: Meter, clusters: Clusters, sides: tuple[_Members, _Members], rows: slice, columns: slice
+) -> Steps[Array]:
+    (down, across), points, width = sides, clusters.points, columns.stop - columns.start
+    bases = cupy.empty((rows.stop - rows.start) * width)
+    for some, others in _slabs(points, down.places(rows), across.places(columns)):
+        slab = yield from distances(meter, points, down.points[some], points, across.points[others])
+        (top, tall), (left, wide) = down.span(some), across.span(others)
+        corner = bases[(top - rows.start) * width + left - columns.start :]
+        launch("fold_rows", tall.clusters * wide.length, clusters, tall, slab)
+        launch(
+            "fold_columns", tall.clusters * wide.clusters, clusters, tall, wide, slab, corner, width
+        )
+        del slab
+    return bases.reshape(-1, width)

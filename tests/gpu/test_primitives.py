@@ -1,0 +1,106 @@
+"""What whole clusterings cannot show: that bounds hold, are tight, and that lists are complete."""
+
+import math
+
+import numpy as np
+import pytest
+from scipy.spatial.distance import cdist
+
+from agglo_kernels.arrays import to_host
+from agglo_kernels.devices import backend_on
+from agglo_kernels.state import SQUARES, WARD, Clusters, Neighbours, Points
+from tests.samples import KINDS, sample
+
+
+def finish(steps):
+    try:
+        while True:
+            next(steps)
+    except StopIteration as finished:
+        return finished.value
+
+
+def search(backend, data, mass, groups, exact=False):
+    """Each row's listed neighbours and bounds, and all the true scores."""
+    xp, n = backend.xp, len(data)
+    points = Points(xp.asarray(data), n, SQUARES, 1.0)
+    clusters = Clusters.of_points(xp, WARD, points, xp.asarray(mass), False, points.values)
+    lists = Neighbours.empty(xp, n, backend.list_length(clusters), math.inf)
+    job = clusters, lists, xp.arange(n), xp.arange(n), xp.asarray(groups.astype("int32"))
+    if exact:
+        finish(backend.exact_search(*job))
+    else:
+        assert finish(backend.quick_search(*job, xp.full(n, math.inf)))
+    scores = cdist(data, data, "sqeuclidean") / np.add.outer(0.5 / mass, 0.5 / mass)
+    scores[groups[:, None] == groups] = np.inf
+    return to_host(lists.other), to_host(lists.bound), scores
+
+
+def assert_bounds_hold(other, bound, scores):
+    assert (other >= 0).all() and (np.diff(bound) >= 0).all()
+    listed = np.take_along_axis(scores, other, 1)
+    assert np.isfinite(listed).all() and (bound <= listed * (1 + 1e-14)).all()
+    np.put_along_axis(scores, other, np.inf, 1)
+    assert (bound[:, -1] <= scores.min(axis=1) * (1 + 1e-14)).all()
+    return listed
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_products_give_lower_bounds(trusted, kind):
+    mass = 10 ** np.random.default_rng(0).uniform(-3, 0, 130)
+    data = sample(kind, 130, 70)
+    assert_bounds_hold(*search(backend_on("cuda"), data, mass, np.arange(130)))
+
+
+def test_the_bound_allows_for_sums_that_are_cut_off(trusted):
+    """Rows that float16 holds exactly, and so close that the sums' errors are all that matters."""
+    random = np.random.default_rng(0)
+    data = random.integers(1024, 2040, 300) + random.integers(2, size=(64, 300)) * 1.0
+    data[20:40] *= -1
+    data[40:] = 0  # the median, which becomes the origin
+    data[40:, 0] = np.arange(24) - 12
+    assert_bounds_hold(*search(backend_on("cuda"), data, np.ones(64), np.arange(64)))
+
+
+@pytest.mark.parametrize("device", ["cpu", "cuda"])
+@pytest.mark.parametrize(
+    ("columns", "exact", "loss"), [(2, False, 1e-14), (40, False, 0.01), (40, True, 1e-14)]
+)
+def test_searches_list_the_nearest_of_other_groups(trusted, device, columns, exact, loss):
+    data, groups = sample("blobs", 333, columns), np.arange(333) // 3
+    other, bound, scores = search(backend_on(device), data, 1.0 + groups % 4, groups, exact)
+    assert (bound >= assert_bounds_hold(other, bound, scores) * (1 - loss)).all()
+
+
+def test_few_queries_share_out_the_targets(gpu, trusted):
+    backend, xp, data = backend_on("cuda"), gpu.cupy, sample("sorted", 4500, 9)
+    points = Points(xp.asarray(data), len(data), SQUARES, 1.0)
+    clusters = Clusters.of_points(xp, WARD, points, xp.ones(len(data)), False, points.values)
+    lists, queries = Neighbours.empty(xp, len(data), 16, math.inf), np.array([0, 2000, 4499])
+    slots = xp.asarray(queries), xp.arange(len(data)), xp.arange(len(data), dtype="int32")
+    finish(backend.quick_search(clusters, lists, *slots, xp.full(3, math.inf)))
+    scores = cdist(data[queries], data, "sqeuclidean")
+    scores[range(3), queries] = np.inf
+    assert_bounds_hold(to_host(lists.other)[queries], to_host(lists.bound)[queries], scores)
+
+
+@pytest.mark.parametrize("device", ["cpu", "cuda"])
+def test_link_drops_one_edge_of_each_cycle(trusted, device):
+    backend = backend_on(device)
+    a, b = np.array([0, 1, 2, 3, 4, 5, 6, 7]), np.array([1, 2, 3, 4, 2, 6, 5, 8])
+    groups = backend.xp.arange(10, dtype="int32")
+    kept = to_host(finish(backend.link(groups, *map(backend.xp.asarray, (a, b)))))
+    assert (kept[[0, 1, 7]].sum(), kept[2:5].sum(), kept[5:7].sum()) == (3, 2, 1)
+    parts = np.repeat(range(4), [5, 2, 2, 1])
+    assert np.array_equal(np.equal.outer(*[to_host(groups)] * 2), np.equal.outer(parts, parts))
+
+
+@pytest.mark.parametrize("device", ["cpu", "cuda"])
+def test_equal_rows_and_their_weights(trusted, device):
+    backend, data = backend_on(device), sample("binary", 700, 6) * np.resize([1, 1, -1], (700, 1))
+    _, firsts, inverse = np.unique(data + 0.0, True, True, axis=0)
+    first = finish(backend.first_equal_rows(backend.xp.asarray(data)))
+    assert np.array_equal(to_host(first), firsts[inverse])
+    weights = np.random.default_rng(0).random(700)
+    sums = to_host(backend.sum_by(first, backend.xp.asarray(weights)))
+    assert np.array_equal(sums, np.bincount(firsts[inverse], weights))
