@@ -15,7 +15,7 @@ import numpy as np
 from agglo_kernels import cuts
 from agglo_kernels.arrays import Array, Floats, to_host
 from agglo_kernels.backend import Backend
-from agglo_kernels.devices import backend_on, confined, open_backend
+from agglo_kernels.devices import backend_on, confined, open_backend, placed
 from agglo_kernels.events import (
     DistanceRows,
     Event,
@@ -84,9 +84,8 @@ def _job(
 
     def on_device() -> Events:
         with closing(backend):
-            values = to_host(array) if backend.xp is np else backend.xp.asarray(array)
-            placed = replace(options, device=backend.name)
-            yield from work(backend, check(values, placed, weights, ask=given.metric is None))
+            values, settled = placed(array, backend), replace(options, device=backend.name)
+            yield from work(backend, check(values, settled, weights, ask=given.metric is None))
 
     yield from confined(backend.name, on_device())
 
