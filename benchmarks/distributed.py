@@ -27,16 +27,20 @@ from tests.distributed.clusters import Cluster
 from tests.samples import KINDS, sample
 
 LIST_LENGTH = 12
+LEAN = {
+    "DASK_DISTRIBUTED__WORKER__PROFILE__ENABLED": "False",
+    "DASK_DISTRIBUTED__ADMIN__TICK__INTERVAL": "1s",
+}
 
 
 def ward_model(rows: int, columns: int, workers: int, searches: list[tuple[int, int]]) -> Counter:
     """The bytes that docs/distributed.md expects for searches of (queries, live clusters)."""
-    shards, plain, merged = shard_count(rows), 8 * columns + 48, 16 * columns + 48
-    expected, before = Counter(shards=rows * plain), rows
+    shards, row = shard_count(rows), 4 * columns + 56
+    expected, before = Counter(shards=rows * row), rows
     for queries, live in searches:
-        expected["shards"] += min(before - live, live) * merged
+        expected["shards"] += min(before - live, live) * row
         expected["lists"] += queries * (12 * shards + 17 * (LIST_LENGTH + 1) * _harmonic(shards))
-        expected["peers"] += queries * (workers - 1) * (plain if live == rows else merged)
+        expected["peers"] += queries * (workers - 1) * row
         before = live
     return expected
 
@@ -61,13 +65,14 @@ def metered(cluster: Cluster, tally: Counter, searches: list[tuple[int, int]]) -
         return submit(team, function, *rest)
 
     def folding(lists: Any, offers: Any) -> None:
-        tally["lists"] += sum(array.nbytes for array in offers)
+        tally["lists"] += (size := sum(array.nbytes for array in offers))
+        tally["peers"] -= size  # a worker counts its results among its transfers
         fold(lists, offers)
 
-    def searching(backend: Any, clusters: Any, queries: Any, targets: Any, *rest: Any) -> Any:
+    def searching(backend: Any, replicas: Any, queries: Any, targets: Any, *rest: Any) -> Any:
         searches.append((len(queries), len(targets)))
         began = time.perf_counter()
-        yield from search(backend, clusters, queries, targets, *rest)
+        yield from search(backend, replicas, queries, targets, *rest)
         tally["seconds"] += time.perf_counter() - began
 
     def counters() -> dict[str, int]:
@@ -97,9 +102,9 @@ def timed(data: Any, args: argparse.Namespace, trees: list[Any], **where: str) -
 
 
 def on_workers(count: int, data: Any, args: argparse.Namespace, trees: list[Any]) -> float:
-    tally, searches = Counter(), []
-    with tempfile.TemporaryDirectory() as folder, Cluster(folder) as cluster:
-        cluster.add_workers(count, nanny="--nanny")
+    tally, searches, settings = Counter(), [], LEAN if args.lean else {}
+    with tempfile.TemporaryDirectory() as folder, Cluster(folder, env=settings) as cluster:
+        cluster.add_workers(count, nanny="--no-nanny" if args.lean else "--nanny")
         agglo.cluster(data[:3000], args.method, device="cpu", scheduler=cluster.address)
         with metered(cluster, tally, searches):
             seconds = timed(data, args, trees, scheduler=cluster.address)
@@ -125,6 +130,7 @@ def main() -> None:
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--workers", type=int, nargs="*", default=[1, 2])
     parser.add_argument("--threads", type=int, nargs="*", default=[1, 2], help="with no cluster")
+    parser.add_argument("--lean", action="store_true", help="no nannies, profiler or fast tick")
     args = parser.parse_args()
     data, trees = sample(args.kind, args.rows, args.columns), []
     agglo.cluster(data[:3000], args.method, device="cpu")

@@ -1,7 +1,7 @@
 """Cut the pairs of one search into blocks, a task each. The cut depends on the work alone."""
 
 import math
-from itertools import combinations, product
+from itertools import combinations, pairwise, product
 from typing import NamedTuple
 
 import numpy as np
@@ -9,8 +9,8 @@ import numpy as np
 from agglo_kernels.arrays import Ints
 from agglo_kernels.distributed.replicas import Held
 
-TASK_WORK = 4e9
-"""Pairs times columns. A smaller task would be mostly Dask's own overhead."""
+TASK_WORK = 1.6e10
+"""Pairs times columns. In smaller blocks, filling the lists from empty costs too large a part."""
 
 
 class Block(NamedTuple):
@@ -28,19 +28,19 @@ def slots_of(shards: list[Held]) -> Ints:
 
 
 def all_pairs(shards: list[Held], work: float) -> list[Block]:
-    """Each pair once. The half-sized blocks come last, to even out the finish."""
-    sides = _dealt(shards, max(2, math.sqrt(2 * work / TASK_WORK)))
+    sides = _runs(shards, max(2, math.sqrt(2 * work / TASK_WORK)))
     return [*(Block(*pair) for pair in combinations(sides, 2)), *(Block(s, []) for s in sides)]
 
 
 def each_with_all(queries: list[Held], targets: list[Held], work: float) -> list[Block]:
     """The targets are split first, since they then stay where they are."""
-    rights = _dealt(targets, max(2, work / TASK_WORK))
-    lefts = _dealt(queries, work / TASK_WORK / len(rights))
+    rights = _runs(targets, max(2, work / TASK_WORK))
+    lefts = _runs(queries, work / TASK_WORK / len(rights))
     return [Block(*pair) for pair in product(lefts, rights)]
 
 
-def _dealt(shards: list[Held], wanted: float) -> list[list[Held]]:
-    """A power of two of hands, or one shard to a hand, so that the hands are about even."""
+def _runs(shards: list[Held], wanted: float) -> list[list[Held]]:
+    """Runs of shards: a power of two of them, or one for each shard."""
     count = min(len(shards), 2 ** max(0, round(math.log2(wanted))))
-    return [shards[i::count] for i in range(count)]
+    cuts = [len(shards) * i // count for i in range(count + 1)]
+    return [shards[first:last] for first, last in pairwise(cuts)]

@@ -8,6 +8,7 @@ from distributed import Future
 
 from agglo_kernels.arrays import Array, Ints, array_module, to_host
 from agglo_kernels.distributed import tasks
+from agglo_kernels.distributed.coarse import Rounder
 from agglo_kernels.distributed.shards import Shard
 from agglo_kernels.distributed.team import Team
 from agglo_kernels.events import Progress, Steps
@@ -27,14 +28,15 @@ class Held(NamedTuple):
 
 def shard_count(rows: int) -> int:
     """From the rows alone, like every other split: the cluster's size then changes no bit."""
-    return max(2, round(rows ** (1 / 3) / 4.5))
+    return max(2, round(rows**0.4 / 19))
 
 
 class Replicas:
     """Slot s is in shard s mod their count, which keeps shards even as clusters merge away."""
 
-    def __init__(self, team: Team, clusters: Clusters) -> None:
-        self._team, self._clusters = team, clusters
+    def __init__(self, team: Team, clusters: Clusters, coarse: bool) -> None:
+        self.rounder = Rounder(clusters) if coarse else None
+        self._team, self.clusters = team, clusters
         self._sent_size = np.zeros(clusters.points.total, np.int64)
         self._count = shard_count(clusters.points.total)
         self._held: dict[int, Held] = {}
@@ -46,9 +48,13 @@ class Replicas:
             held.future.release()
         self._held.clear()
 
+    def order(self) -> Ints:
+        """The live slots as of the last update, shard after shard."""
+        return np.concatenate(self._order)
+
     def update(self, live: Ints) -> Steps[list[Held]]:
         """The shards that have any of the live clusters, brought up to date."""
-        size, workers = to_host(self._clusters.size), self._team.workers
+        size, workers = to_host(self.clusters.size), self._team.workers
         homes = (live % self._count).astype(np.int16)
         ends = np.cumsum(np.bincount(homes, minlength=self._count))
         for i, slots in enumerate(np.split(live[homes.argsort(kind="stable")], ends[:-1])):
@@ -60,7 +66,7 @@ class Replicas:
             self._sent_size[before] = 0
             self._sent_size[order] = size[order]
             if i not in self._held:
-                home = workers[i % len(workers)]
+                home = workers[i * len(workers) // self._count]
                 self._held[i] = Held(self._send(order, home), home, order)
             elif len(new) or len(kept) < len(before):
                 future, home, _ = self._held[i]
@@ -71,8 +77,8 @@ class Replicas:
         return [held for _, held in sorted(self._held.items()) if len(held.slots)]
 
     def _send(self, slots: Array, worker: str) -> Future:
-        slots = array_module(self._clusters.size).asarray(slots)
-        return self._team.place(Shard.of(self._clusters, slots), worker)
+        slots = array_module(self.clusters.size).asarray(slots)
+        return self._team.place(Shard.of(self.clusters, slots, self.rounder), worker)
 
     def select(self, shards: list[Held], queries: Ints) -> list[Held]:
         """The queries alone, taken from the shards where they lie."""

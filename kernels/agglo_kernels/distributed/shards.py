@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from agglo_kernels.arrays import Array, Ints, array_module, to_host
+from agglo_kernels.distributed.coarse import Rounder
 from agglo_kernels.state import Clusters, Points
 
 _NUMBERS = ("blur", "spread", "slack", "mass", "size")
@@ -24,12 +25,12 @@ class Shard:
     metric: int
     parameter: float
     fields: dict[str, Array]
-    """By row: `owner` is the coordinator's slot, and the rest are named as in Clusters."""
+    """By row, named as in Clusters; `owner` is the coordinator's slot, `length` a Rounder's."""
     residue: Array
     """Only for the rows with some blur, which no row has before it merges."""
 
     @classmethod
-    def of(cls, clusters: Clusters, slots: Array) -> "Shard":
+    def of(cls, clusters: Clusters, slots: Array, rounder: Rounder | None) -> "Shard":
         rows = owner = slots
         fields, points = {}, clusters.points
         if clusters.by_members:
@@ -43,7 +44,8 @@ class Shard:
             if len(clusters.centre):
                 fields["centre"] = clusters.centre[rows]
         fields |= {name: getattr(clusters, name)[rows] for name in _NUMBERS}
-        fields |= {"owner": owner, "values": points.values.take(rows, axis=0)}
+        fields |= rounder.fields(rows) if rounder else {"values": points.values.take(rows, axis=0)}
+        fields["owner"] = owner
         fields["blur"] *= fields["size"] > 0
         residue = to_host(clusters.residue.take(rows[fields["blur"] > 0], axis=0))
         fields = {name: to_host(array) for name, array in fields.items()}
@@ -96,6 +98,8 @@ def table(xp: Any, shards: Sequence[Shard]) -> tuple[Clusters, Array, Ints]:
     owner = whole.fields.pop("owner")
     fields = {name: xp.asarray(array) for name, array in whole.fields.items()}
     values, size = fields.pop("values"), fields["size"]
+    if "length" in fields:
+        values = values * fields.pop("length")[:, None]
     slots = xp.flatnonzero(size)
     by_members = whole.by_members and len(slots) < len(size)
     centre = fields.pop("centre", values[:0] if by_members else values)

@@ -1,6 +1,7 @@
 """A back end whose searches run on a Dask cluster, and all else on the coordinator's own."""
 
 import logging
+import math
 from collections.abc import Callable
 from contextlib import closing
 from functools import partial
@@ -19,9 +20,10 @@ from agglo_kernels.distributed.team import Task, Team, WorkLostError
 from agglo_kernels.errors import DeviceError
 from agglo_kernels.events import SEARCHING, Found, Loop, Progress, Steps
 from agglo_kernels.geometry import Geometry, Units
-from agglo_kernels.memory import ROW_BYTES
-from agglo_kernels.state import STORED, Clusters, Neighbours, Points
+from agglo_kernels.memory import ROW_BYTES, require_memory
+from agglo_kernels.state import EUCLIDEAN, STORED, Clusters, Neighbours, Points
 
+_QUERIES_AS_SLOW_AS_SENDING = 256
 _ATTEMPTS = 5
 """A search gives up after this many losses with no task finished between them."""
 _log = logging.getLogger(__name__)
@@ -30,15 +32,14 @@ _log = logging.getLogger(__name__)
 class SpreadBackend:
     def __init__(self, team: Team, local: Backend, device: str) -> None:
         self._team, self._local, self._device = team, local, device
-        self._replicas: Replicas | None = None
+        self._replicas: dict[bool, Replicas] = {}
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._local, name)
 
     def close(self) -> None:
-        if self._replicas is not None:
-            self._replicas.forget()
-        self._replicas = None
+        while self._replicas:
+            self._replicas.popitem()[1].forget()
         self._team.close()
         self._local.close()
 
@@ -82,8 +83,9 @@ class SpreadBackend:
             queries = targets  # every pair once is less work
         found = Neighbours.empty(np, len(groups), lists.other.shape[1], lists.ceiling)
         found.bound[:] = lists.ceiling
-        host_groups, cuts = to_host(groups), None
-        if enough is not None and queries is not targets:
+        coarse = enough is not None and lists.ceiling == math.inf and self._filters(clusters)
+        replicas, host_groups, cuts = self._replicas_of(clusters, coarse), to_host(groups), None
+        if enough is not None and queries is not targets and not coarse:
             cuts = np.empty(len(groups))
             cuts[to_host(queries)] = to_host(enough)
 
@@ -95,10 +97,20 @@ class SpreadBackend:
                 *(host_groups[slots], limits, None if cuts is None else cuts[left]),
             )
 
-        yield from self._spread(clusters, queries, targets, function, lambda _, o: fold(found, o))
-        for ours, theirs in zip(lists[:3], found[:3], strict=True):
-            ours[queries] = self._local.xp.asarray(theirs[to_host(queries)])
+        yield from self._spread(replicas, queries, targets, function, lambda _, o: fold(found, o))
+        slots = to_host(queries)
+        other, bound, exact = (array.take(slots, axis=0) for array in found[:3])
+        if replicas.rounder:
+            bound, exact = replicas.rounder.true_bounds(slots, bound), np.zeros_like(exact)
+        for ours, theirs in zip(lists[:3], (other, bound, exact), strict=True):
+            ours[queries] = self._local.xp.asarray(theirs)
         return queries
+
+    def _filters(self, clusters: Clusters) -> bool:
+        """Whether workers would bound scores in low precision, and so need no more than that."""
+        points = clusters.points
+        by_products = points.metric <= EUCLIDEAN and not self._local.needs_centres(points)
+        return by_products and not clusters.by_members
 
     def greedy(self, clusters: Clusters, lists: Neighbours, live: Array) -> Loop:
         """The matrix of the last clusters takes a pass over all their members: spread that too."""
@@ -108,19 +120,24 @@ class SpreadBackend:
                 _log.warning(f"the last {count:,} merges come one by one, on the coordinator alone")
             yield from self._local.greedy(clusters, lists, live)
             return
-        matrix, order = np.empty((count, count)), np.empty(len(clusters.size), np.int64)
-        order[to_host(live)] = np.arange(count)
+        require_memory(12 * count * count, f"the matrix of the last {count:,} clusters")
+        replicas = self._replicas_of(clusters, coarse=False)
+        condensed = np.empty(count * (count - 1) // 2)
 
         def function(block: Block) -> ScoreBlock:
             return ScoreBlock(self._device, len(slots_of(block.left)))
 
         def receive(block: Block, scores: Floats) -> None:
-            rows, columns = order[slots_of(block.left)], order[slots_of(block.right or block.left)]
-            matrix[np.ix_(rows, columns)], matrix[np.ix_(columns, rows)] = scores, scores.T
+            order, sides = replicas.order(), (block.left, block.right or block.left)
+            top, left = (int((order == side[0].slots[0]).argmax()) for side in sides)
+            for row, values in enumerate(scores, top):
+                first = max(left, row + 1)
+                at = row * (2 * count - row - 3) // 2 + first - 1
+                condensed[at:][: left + len(values) - first] = values[first - left :]
 
-        yield from self._spread(clusters, live, live, function, receive)
-        np.fill_diagonal(matrix, 0.0)
-        points = Points(xp.asarray(matrix), count, STORED, 1.0)
+        yield from self._spread(replicas, live, live, function, receive)
+        live = xp.asarray(replicas.order())
+        points = Points(xp.asarray(condensed)[None], count, STORED, 1.0)
         rest = Geometry(clusters.rule, points, clusters.mass[live], Units(False, 0, 1))
         with closing(self._local.cluster_few(rest)) as loop:
             for step in loop:
@@ -128,18 +145,22 @@ class SpreadBackend:
                     step = step._replace(a=live[step.a], b=live[step.b])
                 yield step
 
+    def _replicas_of(self, clusters: Clusters, coarse: bool) -> Replicas:
+        if coarse not in self._replicas:
+            self._replicas[coarse] = Replicas(self._team, clusters, coarse)
+        return self._replicas[coarse]
+
     def _spread(
         self,
-        clusters: Clusters,
+        replicas: Replicas,
         queries: Array,
         targets: Array,
         function: Callable[[Block], Callable[..., Any]],
         receive: Callable[[Block, Any], None],
     ) -> Steps[None]:
         """Receive the result of each block once, whichever workers come and go."""
-        team, work = self._team, _work(clusters, queries, targets)
+        team, work = self._team, _work(replicas.clusters, queries, targets)
         team.open()
-        replicas = self._replicas = self._replicas or Replicas(team, clusters)
         done: set[int] = set()
         failures = 0
         while True:
@@ -191,4 +212,7 @@ def _is_slight(clusters: Clusters, queries: Array, targets: Array) -> bool:
     """Whether this search is quicker done here than sent, and a small part of the job too."""
     total, columns = clusters.points.values.shape
     whole = total * total / 2 * (columns + 16)
-    return bool(_work(clusters, queries, targets) < min(blocks.TASK_WORK, whole / 50))
+    sending = (
+        blocks.TASK_WORK / 8 + _QUERIES_AS_SLOW_AS_SENDING * _points(clusters, targets) * columns
+    )
+    return bool(_work(clusters, queries, targets) < min(sending, whole / 50))

@@ -1,5 +1,6 @@
 """What runs on the workers. The scheduler imports this too, so it loads no compiler."""
 
+import math
 import os
 import threading
 from collections.abc import Sequence
@@ -39,7 +40,7 @@ def selected(slots: Ints, shard: Shard) -> Shard:
     return joined([(shard, shard.rows_of(slots))])
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)  # Dask asks each task for its repr, and arrays' are slow
 class Comparison:
     """The first `left` clusters of some shards against the rest, or against each other."""
 
@@ -81,7 +82,7 @@ class ScoreBlock(Comparison):
         return np.ascontiguousarray(to_host(scores))
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class SearchBlock(Comparison):
     """Neighbours for the first len(limits) clusters: those on the left, or all."""
 
@@ -95,7 +96,8 @@ class SearchBlock(Comparison):
     def steps(self, backend: Backend, shards: Sequence[Shard]) -> Steps[Offers]:
         xp = backend.xp
         clusters, slots, owner = table(xp, shards)
-        lists = Neighbours.empty(xp, len(owner), backend.list_length(clusters), self.ceiling)
+        reach = min(self.ceiling, math.nextafter(self.limits.max(), math.inf))
+        lists = Neighbours.empty(xp, len(owner), backend.list_length(clusters), reach)
         groups = xp.zeros(len(owner), "int32")
         groups[slots] = xp.asarray(self.groups)
         left, right = self.sides(slots)

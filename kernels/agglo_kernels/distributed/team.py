@@ -2,7 +2,7 @@
 
 import time
 import uuid
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
@@ -135,7 +135,9 @@ class Team:
         """
         waiting = dict(tasks)
         flying: dict[Future, tuple[int, str]] = {}
-        had = {(worker, future.key) for future, worker in homes.items()}
+        had: defaultdict[str, set[Future]] = defaultdict(set)
+        for future, home in homes.items():
+            had[home].add(future)
         landed: SimpleQueue[Future] = SimpleQueue()
         next_roll_call = time.monotonic() + _ROLL_CALL_SECONDS
         try:
@@ -144,12 +146,9 @@ class Team:
                 worker = min(self.workers, key=load.__getitem__)
                 # The last tasks are held back for whoever is free first.
                 if waiting and load[worker] < (_IN_FLIGHT if len(waiting) > len(load) else 1):
-                    number = min(
-                        waiting,
-                        key=lambda n: sum((worker, f.key) not in had for f in tasks[n].inputs),
-                    )
+                    number = min(waiting, key=lambda n: _rank(tasks[n], had[worker]))
                     task = waiting.pop(number)
-                    had.update((worker, future.key) for future in task.inputs)
+                    had[worker].update(task.inputs)
                     future = self.submit(task.function(), task.inputs, worker)
                     flying[future] = number, worker
                     future.add_done_callback(landed.put)
@@ -169,6 +168,11 @@ class Team:
         finally:
             for future in flying:
                 future.release()
+
+
+def _rank(task: Task, had: set[Future]) -> tuple[int, int]:
+    """Small tasks come last, to even out the finish."""
+    return -len(task.inputs), len({*task.inputs} - had)
 
 
 def _version_on_scheduler(client: Any) -> object:

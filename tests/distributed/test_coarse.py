@@ -1,0 +1,27 @@
+import numpy as np
+import pytest
+from scipy.spatial.distance import cdist
+
+from agglo_kernels.distributed.coarse import Rounder
+from agglo_kernels.state import EUCLIDEAN, SINGLE, SQUARES, WARD, Clusters, Points
+from tests.samples import sample
+
+
+@pytest.mark.parametrize(("rule", "metric"), [(WARD, SQUARES), (SINGLE, EUCLIDEAN)])
+@pytest.mark.parametrize("kind", ["gaussian", "offset", "outlier", "tight-groups", "huge", "tiny"])
+def test_bounds_from_rounded_centres_hold_for_the_true_ones(kind, rule, metric):
+    values, slots = sample(kind, 200, 20), np.arange(200)
+    mass = np.random.default_rng(0).uniform(1, 1000, 200)
+    clusters = Clusters.of_points(np, rule, Points(values, 200, metric, 1.0), mass, False, values)
+
+    def scores(rows):
+        base = cdist(rows, rows, "sqeuclidean" if metric == SQUARES else "euclidean")
+        return base / np.add.outer(clusters.slack, clusters.slack)
+
+    rounder = Rounder(clusters)
+    fields = rounder.fields(slots)
+    rounded, true = scores(fields["values"] * fields["length"][:, None]), scores(values)
+    bounds = rounder.true_bounds(slots, rounded)
+    assert (rounded > true).any()
+    assert (bounds <= true).all()
+    assert np.median(bounds[true > 0] / true[true > 0]) > 0.9999
