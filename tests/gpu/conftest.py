@@ -1,4 +1,7 @@
-"""These tests run on the host's stand-in for CuPy or, with AGGLO_TEST_GPU=1, on a real GPU."""
+"""These tests run on the host's stand-in for CuPy or, if AGGLO_TEST_GPU is set, on a real GPU.
+
+Set to "unpooled", it gives each array an allocation of its own, whose ends a sanitizer can watch.
+"""
 
 import importlib
 import os
@@ -26,15 +29,18 @@ _LOAD_CUPY = (
 @pytest.fixture(scope="module")
 def gpu():
     """`cupy` and the modules that use it. Other tests never see the stand-in."""
-    real = os.environ.get("AGGLO_TEST_GPU") == "1"
+    real = os.environ.get("AGGLO_TEST_GPU")
     cupy = importlib.import_module("cupy" if real else "tests.gpu.host.cupy")
     with pytest.MonkeyPatch.context() as patch:
         patch.setitem(sys.modules, "cupy", cupy)
+        if real == "unpooled":
+            no_pool = SimpleNamespace(malloc=None, free_all_blocks=lambda: None)
+            patch.setattr(cupy.cuda, "MemoryPool", lambda: no_pool)
         modules = {
             name: importlib.import_module(f"agglo_kernels.cuda.{name}") for name in _LOAD_CUPY
         }
         devices._gpu_if_any.cache_clear()
-        yield SimpleNamespace(cupy=cupy, real=real, **modules)
+        yield SimpleNamespace(cupy=cupy, **modules)
     devices._gpu_if_any.cache_clear()
     for name in () if real else _LOAD_CUPY:
         del sys.modules[f"agglo_kernels.cuda.{name}"]
@@ -57,6 +63,7 @@ def by_lists(gpu, trusted, monkeypatch):
 def in_slices(gpu, by_lists, monkeypatch):
     """Also cut all work into as many pieces as a large input's."""
     for module, name, value in [
+        (gpu.backend, "LONG_LIST", 19),
         (gpu.backend, "WARP_WORK", 1000),
         (gpu.greedy, "ROW_BYTES", 8 * 40 * 40),
         (gpu.greedy, "COLUMNS_A_BLOCK", 70),

@@ -19,7 +19,7 @@ def linkage(data, method, metric="euclidean", **options):
 
 
 @pytest.mark.parametrize("method", METHODS)
-@pytest.mark.parametrize("rows", [2, 3, 70])
+@pytest.mark.parametrize("rows", [1, 2, 3, 70])
 def test_few_rows(trusted, method, rows):
     data, weights = sample("duplicates", 70, 5)[:rows], np.arange(rows) % 3 + 0.5
     assert_exact(data, linkage(data, method, weights=weights), method, weights=weights)
@@ -41,6 +41,14 @@ def test_every_linkage_on_every_kind_of_data(by_lists, kind, columns):
 def test_work_cut_into_slices(in_slices, method, kind, rows, columns):
     data = sample(kind, rows, columns)
     assert_exact(data, linkage(data, method), method)
+
+
+@pytest.mark.parametrize("columns", [2, 35])
+@pytest.mark.parametrize("kind", ["blobs", "grid", "hub", "offset", "outlier", "tight-groups"])
+def test_greedy_slices_with_no_room_for_the_matrix(in_slices, kind, columns):
+    data = sample(kind, 80, columns)
+    for method in ("centroid", "median"):
+        assert_exact(data, linkage(data, method), method)
 
 
 @pytest.mark.parametrize(("metric", "p"), METRICS)

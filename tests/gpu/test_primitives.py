@@ -24,6 +24,8 @@ def search(backend, data, mass, groups, exact=False):
     """Each row's listed neighbours and bounds, and all the true scores."""
     xp, n = backend.xp, len(data)
     points = Points(xp.asarray(data), n, SQUARES, 1.0)
+    if (order := finish(backend.arrange(points))) is not None:
+        data, points = data[to_host(order)], points._replace(values=points.values[order])
     clusters = Clusters.of_points(xp, WARD, points, xp.asarray(mass), False, points.values)
     lists = Neighbours.empty(xp, n, backend.list_length(clusters), math.inf)
     job = clusters, lists, xp.arange(n), xp.arange(n), xp.asarray(groups.astype("int32"))
@@ -72,16 +74,25 @@ def test_searches_list_the_nearest_of_other_groups(trusted, device, columns, exa
     assert (bound >= assert_bounds_hold(other, bound, scores) * (1 - loss)).all()
 
 
-def test_few_queries_share_out_the_targets(gpu, trusted):
+@pytest.mark.parametrize("length", [16, 48])
+def test_few_queries_share_out_the_targets(gpu, trusted, length):
     backend, xp, data = backend_on("cuda"), gpu.cupy, sample("sorted", 4500, 9)
     points = Points(xp.asarray(data), len(data), SQUARES, 1.0)
     clusters = Clusters.of_points(xp, WARD, points, xp.ones(len(data)), False, points.values)
-    lists, queries = Neighbours.empty(xp, len(data), 16, math.inf), np.array([0, 2000, 4499])
+    lists, queries = Neighbours.empty(xp, len(data), length, math.inf), np.array([0, 2000, 4499])
     slots = xp.asarray(queries), xp.arange(len(data)), xp.arange(len(data), dtype="int32")
     finish(backend.quick_search(clusters, lists, *slots, xp.full(3, math.inf)))
     scores = cdist(data[queries], data, "sqeuclidean")
     scores[range(3), queries] = np.inf
     assert_bounds_hold(to_host(lists.other)[queries], to_host(lists.bound)[queries], scores)
+
+
+def test_a_full_stream_limits_the_radius_of_a_long_list(trusted, monkeypatch):
+    backend = backend_on("cuda")
+    monkeypatch.setattr(backend, "list_length", lambda clusters: 48)
+    other, bound, scores = search(backend, sample("blobs", 64, 20), np.ones(64), np.arange(64))
+    assert (other[:, 16:] < 0).all() and (bound[:, -1] == bound[:, 15]).all()
+    assert_bounds_hold(other[:, :16], bound[:, :16], scores)
 
 
 @pytest.mark.parametrize("device", ["cpu", "cuda"])

@@ -9,7 +9,7 @@ from agglo_kernels.arrays import Array
 from agglo_kernels.cuda import greedy, kdtree, products, tiles
 from agglo_kernels.cuda.launch import WARP, Meter, launch
 from agglo_kernels.cuda.merging import merge_clusters
-from agglo_kernels.cuda.source import LENGTH, TREE_COLUMNS
+from agglo_kernels.cuda.source import LONG_LIST, SHORT_LIST, TREE_COLUMNS
 from agglo_kernels.events import Found, Loop, Steps
 from agglo_kernels.geometry import Geometry
 from agglo_kernels.rounds import rounds
@@ -42,9 +42,10 @@ class CudaBackend:
         self.name = f"cuda:{index}"
         self._meter = Meter()
         self._frame: products.Frame | None = None
+        self._arranged = False
 
     def close(self) -> None:
-        self._frame = None
+        self._frame, self._arranged = None, False
 
     def distances(self, points: Points, rows: Array, others: Points) -> Steps[Array]:
         return tiles.distances(self._meter, points, rows, others, cupy.arange(others.total))
@@ -70,13 +71,15 @@ class CudaBackend:
     def arrange(self, points: Points) -> Steps[Array | None]:
         if not self.needs_centres(points):
             return None
+        self._arranged = True
         return (yield from kdtree.tree_order(self._meter, points.values))
 
     def needs_centres(self, points: Points) -> bool:
         return bool(points.metric <= CHEBYSHEV and points.values.shape[1] <= TREE_COLUMNS)
 
     def list_length(self, clusters: Clusters) -> int:
-        return LENGTH
+        """Long where each refill is a pass over all the members."""
+        return LONG_LIST if clusters.by_members and not len(clusters.centre) else SHORT_LIST
 
     def quick_search(
         self,
@@ -88,7 +91,7 @@ class CudaBackend:
         enough: Array,
     ) -> Steps[bool]:
         points, slots = clusters.points, (queries, targets, groups)
-        if self.needs_centres(points):
+        if self._arranged and self.needs_centres(points):
             yield from kdtree.tree_search(self._meter, clusters, lists, *slots, enough)
             return True
         has_products = (
@@ -141,7 +144,7 @@ class CudaBackend:
             bids = cupy.full(slots, _NO_BID, "int64")
             for bidding in (True, False):
                 launch("match", len(live), lists, live, len(live), matching, bids, bidding)
-        yield from self._meter.spend(slots * LENGTH)
+        yield from self._meter.spend(lists.other.size)
         a = cupy.flatnonzero(partner >= 0)
         return a, partner[a], score[a]
 
@@ -154,7 +157,7 @@ class CudaBackend:
         lightest = clusters.mass[live].min()
         launch("unite_lists", len(a), clusters, lists, a, b, score, len(a), lightest)
         merge_clusters(clusters, a, b, score, in_turn=False)
-        return self._meter.spend(len(live) * LENGTH)
+        return self._meter.spend(lists.other.size)
 
     def prefers_matrix(self, clusters: Clusters, live: Array, queries: Array) -> bool:
         count = len(live)

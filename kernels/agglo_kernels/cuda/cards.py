@@ -18,7 +18,7 @@ from agglo_kernels.options import Options
 from agglo_kernels.problem import check
 from agglo_kernels.run import Run
 
-_BYTES_A_ROW = 1024
+_BYTES_A_ROW = 1536
 _PIECES = 10 << 27  # temporary arrays of the checks and transforms, which work in pieces
 _CANDIDATES = 1 << 27
 _TRIALS = ((2, "single"), (40, "ward"), (40, "average"), (3, "centroid"))

@@ -6,7 +6,8 @@ KERNEL find_places(Table<double> values, int* table, Index places, Index* place_
     if (row >= values.rows) return;
     Word hash = 0;
     for (Index k = 0; k < values.columns; k++)  // -0.0 equals 0.0
-        hash = scramble(hash + 1 + (values[row][k] == 0 ? 0 : __double_as_longlong(values[row][k])));
+        hash =
+            scramble(hash + 1 + (values[row][k] == 0 ? 0 : __double_as_longlong(values[row][k])));
     Index place = (hash >> 24) & (places - 1);
     for (;; place = (place + 1) & (places - 1)) {
         Index holder = atomicCAS(table + place, -1, int(row)), k = 0;

@@ -1,11 +1,13 @@
-// The greedy loop, on rows of scores that Lance-Williams keeps current.
+// The greedy loop. Scores come from rows that Lance-Williams keeps current or, if there is no room
+// for rows, straight from the centres.
 //
 // As in cpu/agenda.py, every live pair is covered by the younger of the two, whose key is at most
-// their score. A step takes the item with the least key, merges it with its nearest if that is still
-// known, and finds its nearest anew.
+// their score. A step takes the item with the least key, merges it with its nearest if that is
+// still known, and finds its nearest anew.
 
 struct Agenda {
-    Index rule;
+    Clusters clusters;
+    const Index* slots;
     Table<double> scores;
     Index *row_of, *nearest;  // -1 for none
     Index* born;              // when the item's cluster was made; -1 once it is merged away
@@ -24,6 +26,7 @@ struct Least {
     }
 };
 
+#define RECENT 32
 #define NO_ITEM Least{ENDLESS, -1}
 
 // Only thread 0 gets the answer.
@@ -51,33 +54,79 @@ struct Control {
     Word tickets, finished;
 };
 
-INLINE void walk_columns(const Agenda& agenda, Index a, Index b, Index first, Index last, Least& nearest,
-                         Least& top) {
-    double* row_a = a < 0 ? nullptr : agenda.scores[agenda.row_of[a]];
-    const double* row_b = b < 0 ? nullptr : agenda.scores[agenda.row_of[b]];
-    for (Index item = first + threadIdx.x; item < last; item += THREADS) {
-        if (agenda.born[item] < 0 || item == a || item == b) continue;
-        top.consider(agenda.key[item], item);
-        if (b >= 0) {
-            Join join = {agenda.rule, row_a[b], agenda.mass[a], agenda.mass[b]};
-            Index row = agenda.row_of[item], known = agenda.nearest[item];
-            double score = join.to_third(row_a[item], row_b[item], agenda.mass[item]);
-            nearest.consider(row_a[item] = score, item);
-            if (row >= 0) agenda.scores[row][a] = score;
-            if (known == a || known == b) agenda.nearest[item] = -1;
-        } else if (a >= 0 && agenda.born[item] < agenda.born[a]) {
-            nearest.consider(row_a[item], item);
+// For each lane that wants it, the squared distance from centre a to that of item first + lane.
+// Wide rows are read by the whole warp, four at a time, to keep the memory busy.
+INLINE double centre_distance(const Agenda& agenda, Index a, Index first, bool wanted) {
+    const Table<double>& centre = agenda.clusters.points.values;
+    if (centre.columns < 32)
+        return wanted
+                   ? point_distance(agenda.clusters.points, a, agenda.slots[first + lane_index()])
+                   : 0;
+    double own = 0;
+    for (unsigned rest = __ballot_sync(WHOLE_WARP, wanted); rest;) {
+        int lanes[4];
+        const double* rows[4];
+        double sums[4] = {};
+#pragma unroll
+        for (int i = 0; i < 4; i++, rest &= rest - 1) {
+            lanes[i] = i == 0 || rest ? __ffs(rest) - 1 : lanes[0];
+            rows[i] = centre[agenda.slots[first + lanes[i]]];
         }
+#pragma unroll 4
+        for (Index k = lane_index(); k < centre.columns; k += 32)
+#pragma unroll
+            for (int i = 0; i < 4; i++) sums[i] = fold(SQUARES, sums[i], centre[a][k] - rows[i][k]);
+#pragma unroll
+        for (int i = 0; i < 4; i++) {
+            double total = across_warp(sums[i], false);
+            if (lane_index() == lanes[i]) own = total;
+        }
+    }
+    return own;
+}
+
+// The score from item a to this one. If b is joining a, the rows are brought up to date.
+INLINE double row_score(const Agenda& agenda, Index a, Index b, Index item) {
+    double* row_a = agenda.scores[agenda.row_of[a]];
+    if (b < 0) return row_a[item];
+    Join join = {agenda.clusters.rule, agenda.key[a], agenda.mass[a], agenda.mass[b]};
+    Index row = agenda.row_of[item];
+    double score =
+        join.to_third(row_a[item], agenda.scores[agenda.row_of[b]][item], agenda.mass[item]);
+    if (row >= 0) agenda.scores[row][a] = score;
+    return row_a[item] = score;
+}
+
+// Among the items from first to last but a and b, find the least key and the nearest to a.
+INLINE void walk_items(const Agenda& agenda, Index a, Index b, Index first, Index last,
+                       Least& nearest, Least& top) {
+    for (first += threadIdx.x - lane_index(); first < last; first += THREADS) {
+        Index item = first + lane_index();
+        bool alive = item < last && agenda.born[item] >= 0 && item != a && item != b;
+        if (alive) top.consider(agenda.key[item], item);
+        if (a < 0) continue;
+        bool covered = alive && (b >= 0 || agenda.born[item] < agenda.born[a]);
+        if (agenda.scores.rows) {
+            if (covered) nearest.consider(row_score(agenda, a, b, item), item);
+        } else {
+            Index slot = agenda.slots[a];
+            double base = centre_distance(agenda, slot, first, covered);
+            if (covered)
+                nearest.consider(score_from(agenda.clusters, slot, agenda.slots[item], base), item);
+        }
+        if (alive && b >= 0 && (agenda.nearest[item] == a || agenda.nearest[item] == b))
+            agenda.nearest[item] = -1;
     }
 }
 
 // Record the step and plan the next; false if there is none to take.
-INLINE bool conclude(const Agenda& agenda, Control& control, Index a, Index b, Least nearest, Least top) {
+INLINE bool conclude(const Agenda& agenda, Control& control, Index a, Index b, Least nearest,
+                     Least top) {
     Index count = agenda.scores.columns;
     if (b >= 0) {
         Index step = control.done++;
         agenda.merged_a[step] = a, agenda.merged_b[step] = b;
-        agenda.merged_score[step] = agenda.scores[agenda.row_of[a]][b];
+        agenda.merged_score[step] = agenda.key[a];
         agenda.mass[a] += agenda.mass[b], agenda.born[a] = count + step;
         agenda.born[b] = agenda.row_of[b] = agenda.nearest[b] = -1;
     }
@@ -88,14 +137,16 @@ INLINE bool conclude(const Agenda& agenda, Control& control, Index a, Index b, L
     control.floor = top.score;
     if (control.done == count - 1) return false;
     a = control.focus = top.item, b = control.partner = agenda.nearest[a];
-    control.needs_rows = agenda.row_of[a] < 0 || (b >= 0 && agenda.row_of[b] < 0);
+    control.needs_rows =
+        agenda.scores.rows && (agenda.row_of[a] < 0 || (b >= 0 && agenda.row_of[b] < 0));
     return !control.needs_rows;
 }
 
 // Take up to `steps` steps; step 0 only finds the least key. A step has one part of the columns for
 // each block. Blocks draw tickets for parts, and the one that finishes a step opens the next. So a
 // block waits only for blocks that are running, and the grid need not fit on the device at once.
-KERNEL __launch_bounds__(THREADS) advance(Agenda agenda, Control* control, Least* results, Index steps) {
+KERNEL __launch_bounds__(THREADS, 2)
+    advance(Agenda agenda, Control* control, Least* results, Index steps) {
     __shared__ Index ticket, a, b;
     __shared__ bool ends_step;
     Index parts = gridDim.x, count = agenda.scores.columns, width = (count + parts - 1) / parts;
@@ -112,7 +163,7 @@ KERNEL __launch_bounds__(THREADS) advance(Agenda agenda, Control* control, Least
         if (ticket < 0) return;
         Index step = ticket / parts, part = ticket % parts;
         Least nearest = NO_ITEM, top = NO_ITEM;
-        walk_columns(agenda, a, b, part * width, lesser((part + 1) * width, count), nearest, top);
+        walk_items(agenda, a, b, part * width, lesser((part + 1) * width, count), nearest, top);
         nearest = across_block(nearest), top = across_block(top);
         if (threadIdx.x == 0) {
             results[2 * part] = nearest, results[2 * part + 1] = top;
@@ -125,8 +176,17 @@ KERNEL __launch_bounds__(THREADS) advance(Agenda agenda, Control* control, Least
         nearest = threadIdx.x < parts ? results[2 * threadIdx.x] : NO_ITEM;
         top = threadIdx.x < parts ? results[2 * threadIdx.x + 1] : NO_ITEM;
         nearest = across_block(nearest), top = across_block(top);
+        if (threadIdx.x >= 32) continue;
+        bool goes_on =
+            threadIdx.x == 0 && conclude(agenda, *control, a, b, nearest, top) && step < steps;
+        __syncwarp();
+        if (__any_sync(WHOLE_WARP, goes_on) && !agenda.scores.rows && control->partner >= 0) {
+            Index focus = control->focus;
+            merge_pair(agenda.clusters, agenda.slots[focus], agenda.slots[control->partner],
+                       agenda.key[focus]);
+        }
+        __syncwarp();
         if (threadIdx.x == 0) {
-            bool goes_on = conclude(agenda, *control, a, b, nearest, top) && step < steps;
             __threadfence();
             *opened = goes_on ? step + 1 : -1;
         }
@@ -138,19 +198,22 @@ KERNEL find_nearest(Agenda agenda, const Index* items) {
     Index item = items[blockIdx.x];
     if (agenda.nearest[item] >= 0) return;
     Least nearest = NO_ITEM, top = NO_ITEM;
-    walk_columns(agenda, item, -1, 0, agenda.scores.columns, nearest, top);
+    walk_items(agenda, item, -1, 0, agenda.scores.columns, nearest, top);
     nearest = across_block(nearest);
     if (threadIdx.x == 0) agenda.key[item] = nearest.score, agenda.nearest[item] = nearest.item;
 }
 
-// A guess at the score at which each item merges, which starts as infinity. The rows of the next step
-// and of the last union, which often goes on to swallow its neighbours, come before all others.
+// A guess at the score at which each item merges, which starts as infinity. Recent unions often go
+// on to swallow their neighbours. The rows of the next step come before all others.
 KERNEL guess_urgency(Agenda agenda, const Control* control, double* urgency) {
-    Index item = thread_index(), last = control->done ? agenda.merged_a[control->done - 1] : -1;
+    Index item = thread_index();
     if (item >= agenda.scores.columns || agenda.born[item] < 0) return;
     double score = lesser(agenda.key[item], 1e308);
     if (agenda.nearest[item] >= 0) lower_to(urgency + agenda.nearest[item], greater(score, 1e-308));
-    if (last >= 0 && item != last) score = lesser(score, agenda.scores[agenda.row_of[last]][item]);
-    bool first = item == control->focus || item == control->partner || item == last;
-    lower_to(urgency + item, first ? 0.0 : greater(score, 1e-308));
+    for (Index step = greater(control->done - RECENT, 0LL); step < control->done; step++) {
+        Index recent = agenda.merged_a[step], row = agenda.row_of[recent];
+        if (row >= 0) score = lesser(score, recent == item ? 0.0 : agenda.scores[row][item]);
+    }
+    bool is_next = item == control->focus || item == control->partner;
+    lower_to(urgency + item, is_next ? 0.0 : greater(score, 1e-308));
 }

@@ -1,4 +1,8 @@
-"""Feed the greedy loop of greedy.cu its rows: all at once if they fit, else a batch at a time."""
+"""Drive the greedy loop of greedy.cu.
+
+It gets all its rows of scores at once if they fit. If not, it needs none for clusters that have
+centres, and gets them a batch at a time for those that have only members.
+"""
 
 from typing import NamedTuple
 
@@ -6,10 +10,10 @@ import cupy
 import numpy as np
 
 from agglo_kernels.arrays import Array, to_host
-from agglo_kernels.cuda.launch import Meter, launch
+from agglo_kernels.cuda.launch import SLICE, Meter, launch
 from agglo_kernels.cuda.merging import merge_clusters
 from agglo_kernels.cuda.source import THREADS
-from agglo_kernels.cuda.tiles import fill_scores
+from agglo_kernels.cuda.tiles import fill_scores, point_cost
 from agglo_kernels.events import Found, Loop, Steps
 from agglo_kernels.memory import ROW_BYTES
 from agglo_kernels.state import Clusters, Neighbours
@@ -17,7 +21,7 @@ from agglo_kernels.state import Clusters, Neighbours
 BATCH = 256
 STEPS = 4096
 COLUMNS_A_BLOCK = THREADS
-_CONTROL_WORDS, _COLUMNS_A_LAUNCH = 18, 1 << 30
+_CONTROL_WORDS = 18
 
 
 def room_for(count: int) -> int:
@@ -26,7 +30,8 @@ def room_for(count: int) -> int:
 
 
 class _Agenda(NamedTuple):
-    rule: int
+    clusters: Clusters
+    slots: Array
     scores: Array
     row_of: Array
     nearest: Array
@@ -41,9 +46,11 @@ class _Agenda(NamedTuple):
     def start(cls, clusters: Clusters, lists: Neighbours, live: Array) -> "_Agenda":
         count, place = len(live), cupy.full(len(lists.other) + 1, -1, "int64")
         place[live] = cupy.arange(count)
+        room = room_for(count)
         return cls(
-            clusters.rule,
-            cupy.empty((room_for(count), count)),
+            clusters,
+            live,
+            cupy.empty((room if room == count or clusters.by_members else 0, count)),
             row_of=cupy.full(count, -1, "int64"),
             nearest=place[lists.other[:, 0][live]],
             born=cupy.arange(count),
@@ -60,9 +67,9 @@ def greedy(meter: Meter, clusters: Clusters, lists: Neighbours, live: Array) -> 
     whole = len(agenda.scores) == count
     if whole:
         everyone = cupy.arange(count)
-        yield from _fill(meter, clusters, agenda, live, everyone, everyone, everyone)
+        yield from _fill(meter, agenda, everyone, everyone, everyone)
     blocks = min(-(-count // COLUMNS_A_BLOCK), THREADS)
-    steps = min(STEPS, _COLUMNS_A_LAUNCH // count)
+    steps = min(STEPS, SLICE // count // point_cost(clusters.points) + 1)
     control, results = cupy.zeros(_CONTROL_WORDS, "int64"), cupy.empty(4 * blocks)
     while done < count - 1:
         control[1:] = 0
@@ -72,18 +79,17 @@ def greedy(meter: Meter, clusters: Clusters, lists: Neighbours, live: Array) -> 
         a, b = live[agenda.merged_a[first:done]], live[agenda.merged_b[first:done]]
         score = agenda.merged_score[first:done]
         yield Found(a, b, score, floor)
-        if not whole:
+        if clusters.by_members and not whole:
             merge_clusters(clusters, a, b, score, in_turn=True)
         if needs_rows:
-            yield from _fetch(meter, clusters, agenda, live, control, count - done)
+            yield from _fetch(meter, agenda, control, count - done)
 
 
-def _fetch(
-    meter: Meter, clusters: Clusters, agenda: _Agenda, live: Array, control: Array, left: int
-) -> Steps[None]:
+def _fetch(meter: Meter, agenda: _Agenda, control: Array, left: int) -> Steps[None]:
     """Compute the rows that seem to be needed soonest, in place of those that seem needed last."""
-    urgency, room = cupy.full(len(live), np.inf), len(agenda.scores)
-    launch("guess_urgency", len(live), agenda, control, urgency)
+    room, count = agenda.scores.shape
+    urgency = cupy.full(count, np.inf)
+    launch("guess_urgency", count, agenda, control, urgency)
     ranked = urgency.argsort()[:left]
     has_row = agenda.row_of[ranked] >= 0
     held, wanted = ranked[has_row], ranked[~has_row][: min(BATCH, room // 2)]
@@ -91,18 +97,10 @@ def _fetch(
     free = cupy.ones(room, bool)
     free[agenda.row_of[held[: room - len(wanted)]]] = False
     at, alive = cupy.flatnonzero(free)[: len(wanted)], cupy.flatnonzero(agenda.born >= 0)
-    return _fill(meter, clusters, agenda, live, wanted, at, alive)
+    return _fill(meter, agenda, wanted, at, alive)
 
 
-def _fill(
-    meter: Meter,
-    clusters: Clusters,
-    agenda: _Agenda,
-    live: Array,
-    items: Array,
-    at: Array,
-    alive: Array,
-) -> Steps[None]:
-    agenda.row_of[items] = at
-    yield from fill_scores(meter, clusters, (live[items], live[alive]), (at, alive), agenda.scores)
+def _fill(meter: Meter, agenda: _Agenda, items: Array, at: Array, alive: Array) -> Steps[None]:
+    agenda.row_of[items], slots = at, (agenda.slots[items], agenda.slots[alive])
+    yield from fill_scores(meter, agenda.clusters, slots, (at, alive), agenda.scores)
     launch("find_nearest", len(items) * THREADS, agenda, items)

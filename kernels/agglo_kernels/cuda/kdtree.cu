@@ -1,5 +1,6 @@
-// Neighbour search in few dimensions. The slots are in the order of a balanced k-d tree, so the tree
-// needs no pointers: node 1 is the root, i has the children 2 i and 2 i + 1, and a leaf has LEAF slots.
+// Neighbour search in few dimensions. The slots are in the order of a balanced k-d tree, so the
+// tree needs no pointers: node 1 is the root, i has the children 2 i and 2 i + 1, and a leaf has
+// LEAF slots.
 
 #define MIXED -1
 #define EMPTY -2
@@ -11,7 +12,8 @@ struct Boxes {
 };
 
 // Keys that sort each run of 2 ** shift points along the axis on which a sample of it is widest.
-KERNEL split_keys(Table<double> values, Table<Index> ranks, const Index* order, Index shift, Index* keys) {
+KERNEL split_keys(Table<double> values, Table<Index> ranks, const Index* order, Index shift,
+                  Index* keys) {
     Index i = thread_index(), axis = 0;
     if (i >= values.rows) return;
     Index first = i >> shift << shift, length = lesser(1LL << shift, values.rows - first);
@@ -27,8 +29,8 @@ KERNEL split_keys(Table<double> values, Table<Index> ranks, const Index* order, 
     keys[i] = first << 32 | ranks[axis][order[i]];
 }
 
-INLINE void widen(const Boxes& boxes, Index node, const double* low, const double* high, double slack,
-                  int group) {
+INLINE void widen(const Boxes& boxes, Index node, const double* low, const double* high,
+                  double slack, int group) {
     if (group == EMPTY) return;
     Index d = boxes.box.columns / 2;
     double* box = boxes.box[node];
@@ -79,7 +81,8 @@ struct Query {
         double base = 0;
 #pragma unroll
         for (int k = 0; k < TREE_COLUMNS; k++)
-            if (k < clusters.centre.columns) base = fold(clusters.points.metric, base, difference(k));
+            if (k < clusters.centre.columns)
+                base = fold(clusters.points.metric, base, difference(k));
         base = (clusters.points.metric == EUCLIDEAN ? sqrt(base) : base) + (spread + their_spread);
         return clusters.rule == WARD ? base / (slack + their_slack) : base;
     }
@@ -88,14 +91,16 @@ struct Query {
         if (boxes.node_group[node] == EMPTY || boxes.node_group[node] == group) return ENDLESS;
         const double *low = boxes.box[node], *high = low + clusters.centre.columns;
         return score(clusters, 0.0, high[clusters.centre.columns], [&](int k) {
-            double under = (low[k] - centre[k]) - residue[k], over = (centre[k] - high[k]) + residue[k];
+            double under = (low[k] - centre[k]) - residue[k],
+                   over = (centre[k] - high[k]) + residue[k];
             return greater(greater(under, over), 0.0);
         });
     }
 
     INLINE double to_slot(const Clusters& clusters, Index slot) const {
         return score(clusters, clusters.spread[slot], clusters.slack[slot], [&](int k) {
-            return (centre[k] - clusters.centre[slot][k]) + (residue[k] - clusters.residue[slot][k]);
+            return (centre[k] - clusters.centre[slot][k]) +
+                   (residue[k] - clusters.residue[slot][k]);
         });
     }
 };
@@ -110,9 +115,10 @@ KERNEL descend(Clusters clusters, Boxes boxes, Neighbours lists, const Index* qu
 #pragma unroll
     for (int k = 0; k < TREE_COLUMNS; k++)
         if (k < clusters.centre.columns)
-            query.centre[k] = clusters.centre[slot][k], query.residue[k] = clusters.residue[slot][k];
+            query.centre[k] = clusters.centre[slot][k],
+            query.residue[k] = clusters.residue[slot][k];
     List list;
-    list.begin(slot, cuts[thread_index()]);
+    list.begin(lists, slot, cuts[thread_index()]);
     int waiting[32], depth = 1;
     double floors[32];
     waiting[0] = 1, floors[0] = 0;

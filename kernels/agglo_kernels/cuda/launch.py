@@ -26,7 +26,7 @@ class Meter:
     """Counts the work that is queued, and now and then waits for it and reports."""
 
     def __init__(self) -> None:
-        self._queued = self.done = self.total = 0
+        self._queued, self.done, self.total = 0, 0, 1
 
     def spend(self, work: int) -> Steps[None]:
         self._queued += work

@@ -1,14 +1,15 @@
 // Upkeep of the neighbour lists. Unless a kernel says otherwise, a thread has one slot.
 
 KERNEL clear_lists(Neighbours lists, const Index* slots, Index count) {
-    Index i = thread_index() / LENGTH, place = thread_index() % LENGTH;  // a thread for each entry
+    Index i = warp_index();  // a warp for each list
     if (i >= count) return;
-    lists.other[slots[i]][place] = -1, lists.bound[slots[i]][place] = lists.ceiling;
+    for (Index place = lane_index(); place < lists.other.columns; place += 32)
+        lists.other[slots[i]][place] = -1, lists.bound[slots[i]][place] = lists.ceiling;
 }
 
 // The first entry that could be the nearest but is not exact, or -1.
-INLINE int first_unsettled(const int* other, const double* bound, const bool* exact) {
-    for (int place = 0; place < LENGTH && other[place] >= 0; place++) {
+INLINE int first_unsettled(const int* other, const double* bound, const bool* exact, Index length) {
+    for (int place = 0; place < length && other[place] >= 0; place++) {
         if (bound[place] > bound[0] * TIE) break;
         if (!exact[place]) return place;
     }
@@ -18,7 +19,7 @@ INLINE int first_unsettled(const int* other, const double* bound, const bool* ex
 INLINE void rescore(List& list, int place, double score) {
     double reach = list.radius();
     int entry = score > reach * TIE ? -1 : list.other[place];
-    for (; place + 1 < LENGTH && list.other[place + 1] >= 0; place++) {
+    for (; place + 1 < list.length && list.other[place + 1] >= 0; place++) {
         if (entry >= 0 && list.bound[place + 1] >= score) break;
         list.move(place + 1, place);
     }
@@ -27,11 +28,13 @@ INLINE void rescore(List& list, int place, double score) {
 
 // A warp has one slot. Two clusters with more than `most_pairs` pairs of members would hold it for
 // too long, so the list ends before such an entry, which leaves it to the tiles of a search.
-KERNEL settle(Clusters clusters, Neighbours lists, const Index* slots, Index count, Index most_pairs) {
+KERNEL settle(Clusters clusters, Neighbours lists, const Index* slots, Index count,
+              Index most_pairs) {
     __shared__ List copies[THREADS / 32];
     if (warp_index() >= count) return;
     Index slot = slots[warp_index()];
-    int place = first_unsettled(lists.other[slot], lists.bound[slot], lists.exact[slot]);
+    int place = first_unsettled(lists.other[slot], lists.bound[slot], lists.exact[slot],
+                                lists.other.columns);
     if (place < 0) return;
     List& list = copies[threadIdx.x / 32];
     if (lane_index() == 0) list.load(lists, slot);
@@ -41,9 +44,10 @@ KERNEL settle(Clusters clusters, Neighbours lists, const Index* slots, Index cou
         bool heavy = clusters.by_members && clusters.size[slot] * clusters.size[other] > most_pairs;
         double score = heavy ? 0.0 : warp_score(clusters, slot, other);
         __syncwarp();
-        if (lane_index() == 0) heavy ? list.cut(place, list.bound[place]) : rescore(list, place, score);
+        if (lane_index() == 0)
+            heavy ? list.cut(place, list.bound[place]) : rescore(list, place, score);
         __syncwarp();
-        place = first_unsettled(list.other, list.bound, list.exact);
+        place = first_unsettled(list.other, list.bound, list.exact, list.length);
     }
     if (lane_index() == 0) list.store(lists);
 }
@@ -60,7 +64,7 @@ KERNEL match(Neighbours lists, const Index* live, Index count, Matching matching
              Index bidding) {
     if (thread_index() >= count) return;
     Index a = live[thread_index()];
-    for (int place = 0; place < LENGTH; place++) {
+    for (int place = 0; place < lists.other.columns; place++) {
         Index b = lists.other[a][place];
         double score = lists.bound[a][place];
         if (b < 0 || score > lists.bound[a][0] * TIE) return;
@@ -77,20 +81,20 @@ KERNEL match(Neighbours lists, const Index* live, Index count, Matching matching
     }
 }
 
-// Point entries at unions[entry] where that is not -1. A union is no nearer than its nearer part, so
-// the lower of its parts' bounds still holds.
+// Point entries at unions[entry] where that is not -1. A union is no nearer than its nearer part,
+// so the lower of its parts' bounds still holds.
 KERNEL rename_entries(Neighbours lists, const Index* live, Index count, const Index* unions) {
     if (thread_index() >= count) return;
     Index slot = live[thread_index()];
     bool changes = false;
-    for (int place = 0; place < LENGTH && lists.other[slot][place] >= 0; place++)
+    for (int place = 0; place < lists.other.columns && lists.other[slot][place] >= 0; place++)
         changes |= unions[lists.other[slot][place]] >= 0;
     if (!changes) return;
     List list;
     list.load(lists, slot);
     double reach = list.radius();
     int kept = 0;
-    for (int place = 0; place < LENGTH && list.other[place] >= 0; place++) {
+    for (int place = 0; place < lists.other.columns && list.other[place] >= 0; place++) {
         int joined = int(unions[list.other[place]]);
         if (joined < 0)
             list.move(place, kept++);
@@ -101,8 +105,8 @@ KERNEL rename_entries(Neighbours lists, const Index* live, Index count, const In
     list.store(lists);
 }
 
-// Give each union one list. Lance-Williams grows with its distances and the third mass, so bounds on
-// those give a bound.
+// Give each union one list. Lance-Williams grows with its distances and the third mass, so bounds
+// on those give a bound.
 KERNEL unite_lists(Clusters clusters, Neighbours lists, const Index* a, const Index* b,
                    const double* score, Index count, const double* lightest) {
     Index i = thread_index();
@@ -110,13 +114,13 @@ KERNEL unite_lists(Clusters clusters, Neighbours lists, const Index* a, const In
     Join join = {clusters.rule, score[i], clusters.mass[a[i]], clusters.mass[b[i]]};
     List of_a, of_b, joined;
     of_a.load(lists, a[i]), of_b.load(lists, b[i]);
-    joined.begin(a[i], join.to_third(of_a.radius(), of_b.radius(), *lightest));
-    for (int place = 0; place < LENGTH && of_a.other[place] >= 0; place++) {
+    joined.begin(lists, a[i], join.to_third(of_a.radius(), of_b.radius(), *lightest));
+    for (int place = 0; place < lists.other.columns && of_a.other[place] >= 0; place++) {
         int in_b = of_b.find(of_a.other[place]);
         double to_b = in_b < 0 ? of_b.radius() : of_b.bound[in_b];
         joined.offer(of_a.other[place], join.to_third(of_a.bound[place], to_b, *lightest), false);
     }
-    for (int place = 0; place < LENGTH && of_b.other[place] >= 0; place++) {
+    for (int place = 0; place < lists.other.columns && of_b.other[place] >= 0; place++) {
         double bound = join.to_third(of_a.radius(), of_b.bound[place], *lightest);
         if (of_a.find(of_b.other[place]) < 0) joined.offer(of_b.other[place], bound, false);
     }
@@ -130,14 +134,15 @@ KERNEL drop_within(Neighbours lists, const int* groups) {
     list.load(lists, slot);
     double reach = list.radius();
     int kept = 0;
-    for (int place = 0; place < LENGTH && list.other[place] >= 0; place++)
+    for (int place = 0; place < lists.other.columns && list.other[place] >= 0; place++)
         if (groups[list.other[place]] != groups[slot]) list.move(place, kept++);
     list.cut(kept, reach);
     list.store(lists);
 }
 
 // Run twice: for each group's least score, then for the first point that has it.
-KERNEL cheapest_edges(Neighbours lists, const int* groups, double* best, Index* source, Index naming) {
+KERNEL cheapest_edges(Neighbours lists, const int* groups, double* best, Index* source,
+                      Index naming) {
     Index point = thread_index();
     if (point >= lists.other.rows || lists.other[point][0] < 0) return;
     if (!naming)

@@ -1,5 +1,5 @@
-// Carry out merges: new centres, spreads and member lists. They come in runs of equal length. Within
-// a run a merge may use an earlier one's union; different runs share no slot.
+// Carry out merges: new centres, spreads and member lists. They come in runs of equal length.
+// Within a run a merge may use an earlier one's union; different runs share no slot.
 
 struct Merges {
     const Index *a, *b;
@@ -10,46 +10,19 @@ struct Merges {
     Index* first_run;  // by slot: where the run that uses it begins, or -1
 };
 
-INLINE void merge_pair(const Clusters& clusters, const Merges& merges, Index i) {
-    Index a = merges.a[i], b = merges.b[i], rule = clusters.rule;
-    double p = share_of(rule, clusters.mass[a], clusters.mass[b]);
-    double q = share_of(rule, clusters.mass[b], clusters.mass[a]);
-    // Stepping from the heavier centre keeps the rounding small beside the lighter one's pull.
-    Index heavy = p >= q ? a : b, light = p >= q ? b : a;
-    const Table<double>&centre = clusters.centre, &residue = clusters.residue;
-    double apart = 0, blur = 0;
-    for (Index k = lane_index(); centre.rows && k < centre.columns; k += 32) {
-        double origin = centre[heavy][k], fine = residue[heavy][k];
-        double difference = (centre[light][k] - origin) + (residue[light][k] - fine);
-        double step = fma(lesser(p, q), difference, fine);
-        double rounded = origin + step, taken = rounded - origin;
-        double lost = (origin - (rounded - taken)) + (step - taken);  // Knuth's exact two-sum
-        centre[a][k] = rounded, residue[a][k] = lost;
-        apart += difference * difference, blur += lost * lost;
-    }
-    apart = across_warp(apart, false), blur = across_warp(blur, false);
-    __syncwarp();
-    if (lane_index() == 0) {
-        double mean = p * clusters.spread[a] + q * clusters.spread[b];
-        // The mean squared distance between members, less both variances, is that of the centres.
-        if (clusters.points.metric == STORED_SQUARED)
-            clusters.spread[a] = mean - p * q * merges.score[i] * (clusters.slack[a] + clusters.slack[b]);
-        else if ((rule == AVERAGE || rule == WEIGHTED) && !clusters.by_members)
-            clusters.spread[a] = mean + p * q * apart;
-        merges.shares[i][0] = p, merges.shares[i][1] = q, merges.size_of_a[i] = clusters.size[a];
-        merges.first_run[a] = merges.first_run[b] = i - i % merges.run;
-        clusters.blur[a] = blur, clusters.mass[a] += clusters.mass[b];
-        clusters.size[a] += clusters.size[b], clusters.size[b] = 0;
-        if (rule == WARD) clusters.slack[a] = 0.5 / clusters.mass[a];
-    }
-    __syncwarp();
-}
-
 // A warp has one run.
 KERNEL merge_pairs(Clusters clusters, Merges merges) {
     Index first = warp_index() * merges.run;
-    for (Index i = first; i < lesser(first + merges.run, merges.count); i++)
-        merge_pair(clusters, merges, i);
+    for (Index i = first; i < lesser(first + merges.run, merges.count); i++) {
+        Index a = merges.a[i], b = merges.b[i];
+        if (lane_index() == 0) {
+            merges.shares[i][0] = share_of(clusters.rule, clusters.mass[a], clusters.mass[b]);
+            merges.shares[i][1] = share_of(clusters.rule, clusters.mass[b], clusters.mass[a]);
+            merges.size_of_a[i] = clusters.size[a],
+            merges.first_run[a] = merges.first_run[b] = first;
+        }
+        merge_pair(clusters, a, b, merges.score[i]);
+    }
 }
 
 // A warp moves the members of one slot of `old` to their new place.

@@ -1,19 +1,20 @@
 // Neighbour search in many dimensions: float16 products on tensor cores, fused with the selection.
 //
-// The lists get lower bounds only. Centres are moved, scaled and clipped, which shortens no distance
-// but by the scale, and then rounded to float16. Let a and b be the rounded centres, e_a and e_b the
-// lengths of what rounding took (measured, not estimated), v the spreads, and t = 2^-10. Then
+// The lists get lower bounds only. Centres are moved, scaled and clipped, which shortens no
+// distance but by the scale, and then rounded to float16. Let a and b be the rounded centres, e_a
+// and e_b the lengths of what rounding took (measured, not estimated), v the spreads, and t =
+// 2^-10. Then
 //
 //   distance >= |a - b| - e_a - e_b, and (x - e)^2 >= (1 - t) (x^2 - e^2 / t), so
 //   distance^2 + v_a + v_b >= (1 - t) (|a - b|^2 + v_a + v_b - (2 / t) (e_a^2 + e_b^2)).
 //
-// Products of float16 are exact in float32. Tensor cores align the terms of a sum to the largest and
-// cut them off, losing under 2^-23 of that term from each, and as much again from the result (Fasi,
-// Higham, Mikaitis and Pranesh 2021). With at most two such cuts a coordinate, twice the dot product
-// is off by under 2 d 2^-23 N, where N = |a|^2 + |b|^2. The float32 steps after it are off by under
-// 8 2^-24 of the norms and 2^-21 of the score. So it is enough to take (d + 16) 2^-21 off each
-// squared length and spread, and 2^-18 more off the factors above. No float16 here is subnormal, and
-// FLUSHED outweighs every float32 that -ftz could take for zero.
+// Products of float16 are exact in float32. Tensor cores align the terms of a sum to the largest
+// and cut them off, losing under 2^-23 of that term from each, and as much again from the result
+// (Fasi, Higham, Mikaitis and Pranesh 2021). With at most two such cuts a coordinate, twice the dot
+// product is off by under 2 d 2^-23 N, where N = |a|^2 + |b|^2. The float32 steps after it are off
+// by under 8 2^-24 of the norms and 2^-21 of the score. So it is enough to take (d + 16) 2^-21 off
+// each squared length and spread, and 2^-18 more off the factors above. No float16 here is
+// subnormal, and FLUSHED outweighs every float32 that -ftz could take for zero.
 
 #define KEPT (1 - 0x1p-10 - 0x1p-18)
 #define ROUNDING_WEIGHT (0x1p11 * (1 + 0x1p-18))
@@ -37,7 +38,8 @@ INLINE unsigned to_half(double& value) {
 }
 
 // A warp has one row, and a lane two neighbouring coordinates at a time.
-KERNEL draw_sketch(Clusters clusters, Sketch sketch, const double* origin, double scale, Index of_targets) {
+KERNEL draw_sketch(Clusters clusters, Sketch sketch, const double* origin, double scale,
+                   Index of_targets) {
     Index row = warp_index();
     if (row >= sketch.traits.rows) return;
     Index slot = sketch.slots[row], d = clusters.points.values.columns;
@@ -84,7 +86,8 @@ INLINE void multiply_add(float (&sums)[4], const uint4& a, unsigned b0, unsigned
 #endif
 
 // The queries' panel stays in the L1 cache, which the targets pass by.
-INLINE void multiply_panels(const uint4* queries, const uint4* targets, int size, float (&sums)[4][8][4]) {
+INLINE void multiply_panels(const uint4* queries, const uint4* targets, int size,
+                            float (&sums)[4][8][4]) {
 #pragma unroll 1
     for (int at = lane_index(); at < size; at += 256) {
         uint4 a[8], b[8];
@@ -104,19 +107,20 @@ INLINE void multiply_panels(const uint4* queries, const uint4* targets, int size
 
 // What a warp has found for its queries, in the sketch's units.
 struct Shortlists {
-    float bound[LENGTH][PANEL];
-    int other[LENGTH][PANEL];
+    float bound[SHORT_LIST][PANEL];
+    int other[SHORT_LIST][PANEL];
 
     INLINE void offer(int row, int entry, float value) {
-        int place = LENGTH - 1;
+        int place = SHORT_LIST - 1;
         if (!(value < bound[place][row])) return;
+#pragma unroll 1
         for (; place > 0 && value < bound[place - 1][row]; place--)
             bound[place][row] = bound[place - 1][row], other[place][row] = other[place - 1][row];
         bound[place][row] = value, other[place][row] = entry;
     }
 };
 
-// What each stream found: a row for each query, with LENGTH entries for each stream.
+// What each stream found: a row for each query, with SHORT_LIST entries for each stream.
 struct Candidates {
     Table<float> bound;
     Table<int> other;
@@ -126,35 +130,38 @@ struct Candidates {
 
 // A block has one panel of queries. Each warp takes its own stream of the targets' panels and keeps
 // its own lists, so warps never wait for each other.
-KERNEL __launch_bounds__(32 * STREAMS, 2) filter_pairs(Sketch queries, Sketch targets, Neighbours lists,
-                                                       Candidates out) {
+KERNEL __launch_bounds__(32 * STREAMS, 2)
+    filter_pairs(Sketch queries, Sketch targets, Neighbours lists, Candidates out) {
     __shared__ Shortlists all[STREAMS];
     Shortlists& found = all[threadIdx.x / 32];
-    int lane = lane_index(), streams = int(out.bound.columns / LENGTH);
+    int lane = lane_index(), streams = int(out.bound.columns / SHORT_LIST);
     int stream = blockIdx.x / int(queries.panels.rows) * STREAMS + threadIdx.x / 32;
     Index top = Index(blockIdx.x % int(queries.panels.rows)) * PANEL;
     for (int row = lane; row < PANEL; row += 32) {
         Index slot = queries.slots[top + row];
-        double radius = slot < 0 ? 0.0 : lists.bound[slot][LENGTH - 1];
-        float limit = float(radius / (out.unit * KEPT) * (out.rooted ? radius : 1.0) * 1.000001 + 1e-37);
-        for (int place = 0; place < LENGTH; place++)
+        double radius = slot < 0 ? 0.0 : lists.bound[slot][lists.bound.columns - 1];
+        float limit =
+            float(radius / (out.unit * KEPT) * (out.rooted ? radius : 1.0) * 1.000001 + 1e-37);
+        for (int place = 0; place < SHORT_LIST; place++)
             found.bound[place][row] = slot < 0 ? 0.0f : limit, found.other[place][row] = -1;
     }
     __syncwarp();
 
     for (Index panel = stream; panel < targets.panels.rows; panel += streams) {
         float sums[4][8][4] = {};
-        multiply_panels(queries.panels[top / PANEL], targets.panels[panel], int(queries.panels.columns), sums);
+        multiply_panels(queries.panels[top / PANEL], targets.panels[panel],
+                        int(queries.panels.columns), sums);
         // A lane has rows lane / 4 + 8 i, and columns left + 8 j and the next.
         Index left = panel * PANEL + lane % 4 * 2;
         float4 columns[8];
 #pragma unroll
-        for (int j = 0; j < 8; j++) columns[j] = __ldg((const float4*)targets.traits.values + left / 2 + 4 * j);
+        for (int j = 0; j < 8; j++)
+            columns[j] = __ldg((const float4*)targets.traits.values + left / 2 + 4 * j);
 #pragma unroll
         for (int i = 0; i < 8; i++) {
             int row = lane / 4 + 8 * i;
             float2 own = __ldg((const float2*)queries.traits.values + top + row);
-            float limit = found.bound[LENGTH - 1][row], room = fmaf(limit, own.y, -own.x);
+            float limit = found.bound[SHORT_LIST - 1][row], room = fmaf(limit, own.y, -own.x);
             float gap[16], excess[16], least = float(ENDLESS);
 #pragma unroll
             for (int c = 0; c < 16; c++) {
@@ -182,31 +189,36 @@ KERNEL __launch_bounds__(32 * STREAMS, 2) filter_pairs(Sketch queries, Sketch ta
                     Index column = left + c / 2 * 8 + c % 2;
                     int other = int(targets.slots[column]);
                     float slack = own.y + targets.traits[column][1];
-                    if (other >= 0) found.offer(row, other, fmaxf(spilled[c] + own.x, 0.0f) / slack);
+                    if (other >= 0)
+                        found.offer(row, other, fmaxf(spilled[c] + own.x, 0.0f) / slack);
                 }
                 __syncwarp();
             }
         }
     }
-    for (int entry = lane; entry < PANEL * LENGTH; entry += 32) {
-        int row = entry / LENGTH, place = entry % LENGTH;
-        out.bound[top + row][stream * LENGTH + place] = found.bound[place][row];
-        out.other[top + row][stream * LENGTH + place] = found.other[place][row];
+    for (int entry = lane; entry < PANEL * SHORT_LIST; entry += 32) {
+        int row = entry / SHORT_LIST, place = entry % SHORT_LIST;
+        out.bound[top + row][stream * SHORT_LIST + place] = found.bound[place][row];
+        out.other[top + row][stream * SHORT_LIST + place] = found.other[place][row];
     }
 }
 
-// A stream that left a target out has a full list of lower bounds, so the radius ends no higher.
+// A stream whose list is full has left out no lower bound than its last, which limits the radius.
 KERNEL collect(Sketch queries, Candidates found, Neighbours lists) {
     Index row = thread_index();
     if (row >= found.bound.rows || queries.slots[row] < 0) return;
     List list;
     list.load(lists, queries.slots[row]);
-    for (Index first = 0; first < found.bound.columns; first += LENGTH)
-        for (Index i = first; i < first + LENGTH && found.other[row][i] >= 0; i++) {
-            double bound = found.bound[row][i] * KEPT * found.unit;
+    for (Index first = 0; first < found.bound.columns; first += SHORT_LIST)
+        for (int i = 0; i < SHORT_LIST && found.other[row][first + i] >= 0; i++) {
+            double bound = found.bound[row][first + i] * KEPT * found.unit;
             bound = found.rooted ? sqrt(bound) : bound;
             if (bound > list.radius()) break;
-            list.offer(found.other[row][i], bound, false);
+            list.offer(found.other[row][first + i], bound, false);
+            if (i < SHORT_LIST - 1) continue;
+            int kept = 0;
+            while (kept < list.length && list.bound[kept] <= bound) kept++;
+            list.cut(kept, bound);
         }
     list.store(lists);
 }

@@ -8,7 +8,7 @@ import numpy as np
 
 from agglo_kernels.arrays import Array, to_host
 from agglo_kernels.cuda.launch import SLICE, WARP, Meter, launch
-from agglo_kernels.cuda.source import LENGTH, PANEL, STREAMS
+from agglo_kernels.cuda.source import PANEL, SHORT_LIST, STREAMS
 from agglo_kernels.events import Steps
 from agglo_kernels.state import EUCLIDEAN, Clusters, Neighbours, Points
 
@@ -73,7 +73,7 @@ def bounded_search(
     offered = _Sketch.draw(clusters, frame, shuffled, groups, True)
     units = 2 / frame.scale**2, clusters.points.metric == EUCLIDEAN
     panel_cost = PANEL * PANEL * (64 + clusters.points.values.shape[1]) // _SPEED_UP
-    launch("clear_lists", LENGTH * len(queries), lists, queries, len(queries))
+    launch("clear_lists", WARP * len(queries), lists, queries, len(queries))
     for top in range(0, len(asked.panels), QUERY_PANELS):
         meter.done, meter.total = top * PANEL, len(queries)
         some = asked.part(top, QUERY_PANELS)
@@ -82,7 +82,7 @@ def bounded_search(
         for left in range(0, len(offered.panels), step):
             others = offered.part(left, step)
             splits = max(1, min(_BLOCKS // height, len(others.panels) // (8 * STREAMS), 64))
-            shape = height * PANEL, splits * STREAMS * LENGTH
+            shape = height * PANEL, splits * STREAMS * SHORT_LIST
             found = cupy.empty(shape, "float32"), cupy.empty(shape, "int32"), *units
             block = WARP * STREAMS
             launch("filter_pairs", height * splits * block, some, others, lists, found, block=block)

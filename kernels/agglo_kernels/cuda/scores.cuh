@@ -37,7 +37,8 @@ INLINE double point_distance(const Points& points, Index a, Index b) {
     if (points.metric >= STORED) return stored(points, a, b);
     const double *x = points.values[a], *y = points.values[b];
     double first = 0, second = 0;
-    for (Index k = 0; k < points.values.columns; k++) first = fold(points.metric, first, x[k] - y[k]);
+    for (Index k = 0; k < points.values.columns; k++)
+        first = fold(points.metric, first, x[k] - y[k]);
     if (folds_twice(points.metric))
         for (Index k = 0; k < points.values.columns; k++)
             second += second_term(points, first, x[k], y[k]);

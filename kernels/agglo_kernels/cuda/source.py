@@ -5,13 +5,12 @@ from pathlib import Path
 from agglo_kernels import state
 
 THREADS = 256
-LENGTH = 16
-"""Entries in a neighbour list."""
+SHORT_LIST, LONG_LIST = 16, 48
 TILE, PANEL, STREAMS = 64, 64, 4
 LEAF, TREE_COLUMNS = 16, 8
 
 OPTIONS = ("--std=c++17",)
-_HEADERS = ("state.cuh", "scores.cuh", "list.cuh")
+_HEADERS = ("state.cuh", "scores.cuh", "list.cuh", "union.cuh")
 
 
 def program_text() -> str:

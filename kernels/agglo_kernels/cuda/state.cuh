@@ -1,5 +1,6 @@
-// The records of state.py as kernels see them. `launch` lays a named tuple out field by field, eight
-// bytes each, and a two-dimensional array as a Table. The capitalised constants come from source.py.
+// The records of state.py as kernels see them. `launch` lays a named tuple out field by field,
+// eight bytes each, and a two-dimensional array as a Table. The capitalised constants come from
+// source.py.
 
 typedef long long Index;
 typedef unsigned long long Word;
@@ -43,9 +44,13 @@ INLINE Index warp_index() { return thread_index() / 32; }
 INLINE int lane_index() { return threadIdx.x % 32; }
 
 template <class Value>
-INLINE Value lesser(Value a, Value b) { return b < a ? b : a; }
+INLINE Value lesser(Value a, Value b) {
+    return b < a ? b : a;
+}
 template <class Value>
-INLINE Value greater(Value a, Value b) { return b > a ? b : a; }
+INLINE Value greater(Value a, Value b) {
+    return b > a ? b : a;
+}
 
 // Every lane gets the same bits, since each step adds the same two values in both lanes.
 INLINE double across_warp(double value, bool largest) {
@@ -56,7 +61,8 @@ INLINE double across_warp(double value, bool largest) {
     return value;
 }
 
-// Scores that are not negative sort like their bits, and an integer minimum has no order of arrival.
+// Scores that are not negative sort like their bits, and an integer minimum has no order of
+// arrival.
 INLINE void lower_to(double* target, double score) {
     atomicMin((Index*)target, __double_as_longlong(score > 0 ? score : 0.0));
 }

@@ -10,9 +10,8 @@ struct Tile {
     double (*shared)[DEPTH][TILE + 1];
 };
 
-#define FOR_EACH_PAIR                                   \
-    _Pragma("unroll") for (int r = 0; r < 4; r++)       \
-    _Pragma("unroll") for (int c = 0; c < 4; c++)
+#define FOR_EACH_PAIR \
+    _Pragma("unroll") for (int r = 0; r < 4; r++) _Pragma("unroll") for (int c = 0; c < 4; c++)
 
 INLINE void stage(const Table<double>& values, const Index* points, Index count, Index first,
                   double (*shared)[TILE + 1]) {
@@ -42,7 +41,8 @@ INLINE void sweep(const Points& points, const Points& others, const Tile& tile, 
                 x[i] = tile.shared[0][k][threadIdx.x / 16 + 16 * i];
                 y[i] = tile.shared[1][k][threadIdx.x % 16 + 16 * i];
             }
-            FOR_EACH_PAIR add(r, c, x[r], y[c]);
+            FOR_EACH_PAIR
+                add(r, c, x[r], y[c]);
         }
     }
 }
@@ -79,13 +79,20 @@ KERNEL __launch_bounds__(THREADS, 2) fill_distances(Points points, const Index* 
     double* corner = out[top] + left;
     switch (points.metric) {
         case SQUARES:
-        case EUCLIDEAN: return fill_tile<SQUARES>(points, others, tile, corner, out.columns);
-        case CITYBLOCK: return fill_tile<CITYBLOCK>(points, others, tile, corner, out.columns);
-        case CHEBYSHEV: return fill_tile<CHEBYSHEV>(points, others, tile, corner, out.columns);
-        case MINKOWSKI: return fill_tile<MINKOWSKI>(points, others, tile, corner, out.columns);
-        case HAMMING: return fill_tile<HAMMING>(points, others, tile, corner, out.columns);
-        case JACCARD: return fill_tile<JACCARD>(points, others, tile, corner, out.columns);
-        default: return fill_tile<STORED>(points, others, tile, corner, out.columns);
+        case EUCLIDEAN:
+            return fill_tile<SQUARES>(points, others, tile, corner, out.columns);
+        case CITYBLOCK:
+            return fill_tile<CITYBLOCK>(points, others, tile, corner, out.columns);
+        case CHEBYSHEV:
+            return fill_tile<CHEBYSHEV>(points, others, tile, corner, out.columns);
+        case MINKOWSKI:
+            return fill_tile<MINKOWSKI>(points, others, tile, corner, out.columns);
+        case HAMMING:
+            return fill_tile<HAMMING>(points, others, tile, corner, out.columns);
+        case JACCARD:
+            return fill_tile<JACCARD>(points, others, tile, corner, out.columns);
+        default:
+            return fill_tile<STORED>(points, others, tile, corner, out.columns);
     }
 }
 
@@ -108,7 +115,8 @@ KERNEL fold_rows(Clusters clusters, Span rows, Table<double> slab) {
     if (rows.edges[cluster + 1] - rows.edges[cluster] == 1) return;
     double total = 0;
 #pragma unroll 8
-    for (Index i = begin; i < end; i++) total = gather(clusters, total, slab[i][column], rows.shares[i]);
+    for (Index i = begin; i < end; i++)
+        total = gather(clusters, total, slab[i][column], rows.shares[i]);
     slab[begin][column] = total;
 }
 
@@ -129,8 +137,8 @@ KERNEL fold_columns(Clusters clusters, Span rows, Span columns, Table<double> sl
 }
 
 // A warp offers one row of the slab to its query's list.
-KERNEL select_nearest(Clusters clusters, Neighbours lists, const Index* queries, const Index* targets,
-                      const int* groups, Table<double> bases) {
+KERNEL select_nearest(Clusters clusters, Neighbours lists, const Index* queries,
+                      const Index* targets, const int* groups, Table<double> bases) {
     __shared__ List copies[THREADS / 32];
     if (warp_index() >= bases.rows) return;
     Index slot = queries[warp_index()];
@@ -153,7 +161,8 @@ KERNEL select_nearest(Clusters clusters, Neighbours lists, const Index* queries,
         for (int i = 0; i < 4; i++) {
             bool rival = target[i] >= 0 && groups[target[i]] != groups[slot];
             double score = rival ? score_from(clusters, slot, target[i], base[i]) : 0.0;
-            unsigned near = __ballot_sync(WHOLE_WARP, rival && list.precedes(target[i], score));
+            unsigned near = __ballot_sync(
+                WHOLE_WARP, rival && list.precedes(target[i], score, list.length - 1));
             if (near) __syncwarp();
             for (; near; near &= near - 1) {
                 if (lane_index() == __ffs(near) - 1) list.offer(target[i], score, true);
@@ -168,7 +177,9 @@ KERNEL select_nearest(Clusters clusters, Neighbours lists, const Index* queries,
 KERNEL keep_scores(Clusters clusters, const Index* rows, const Index* columns, Table<double> bases,
                    const Index* at_rows, const Index* at_columns, Table<double> out) {
     if (thread_index() >= bases.rows * bases.columns) return;
-    Index r = unsigned(thread_index()) / unsigned(bases.columns), c = thread_index() - r * bases.columns;
+    Index r = unsigned(thread_index()) / unsigned(bases.columns),
+          c = thread_index() - r * bases.columns;
     bool same = rows[r] == columns[c];
-    out[at_rows[r]][at_columns[c]] = same ? 0.0 : score_from(clusters, rows[r], columns[c], bases[r][c]);
+    out[at_rows[r]][at_columns[c]] =
+        same ? 0.0 : score_from(clusters, rows[r], columns[c], bases[r][c]);
 }

@@ -10,7 +10,7 @@ import numpy as np
 
 from agglo_kernels.arrays import Array, Ints, to_host
 from agglo_kernels.cuda.launch import SLICE, WARP, Meter, launch
-from agglo_kernels.cuda.source import LENGTH, THREADS, TILE
+from agglo_kernels.cuda.source import THREADS, TILE
 from agglo_kernels.events import Steps
 from agglo_kernels.state import MINKOWSKI, STORED, Clusters, Neighbours, Points
 
@@ -48,7 +48,7 @@ def exact_search(
         slots = queries[rows], targets[columns]
         launch("select_nearest", WARP * len(bases), clusters, lists, *slots, groups, bases)
 
-    launch("clear_lists", LENGTH * len(queries), lists, queries, len(queries))
+    launch("clear_lists", WARP * len(queries), lists, queries, len(queries))
     return _sweep(meter, clusters, queries, targets, select)
 
 

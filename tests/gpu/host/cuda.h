@@ -1,6 +1,6 @@
 // Enough of CUDA to run our kernels on the host. A block's threads are fibers that switch only at
-// barriers and warp operations. Warps run as far ahead of each other as barriers allow, and in an order
-// that changes from block to block, so that a missing barrier tends to show.
+// barriers and warp operations. Warps run as far ahead of each other as barriers allow, and in an
+// order that changes from block to block, so that a missing barrier tends to show.
 
 #include <math.h>
 #include <ucontext.h>
@@ -20,10 +20,18 @@
 #define __launch_bounds__(...)
 #define __shared__ static thread_local
 
-struct alignas(16) uint4 { unsigned x, y, z, w; };
-struct alignas(16) float4 { float x, y, z, w; };
-struct alignas(8) float2 { float x, y; };
-struct Dimension { unsigned x; };
+struct alignas(16) uint4 {
+    unsigned x, y, z, w;
+};
+struct alignas(16) float4 {
+    float x, y, z, w;
+};
+struct alignas(8) float2 {
+    float x, y;
+};
+struct Dimension {
+    unsigned x;
+};
 static thread_local Dimension threadIdx, blockIdx, blockDim, gridDim;
 
 namespace host {
@@ -38,7 +46,9 @@ struct Fiber {
     char stack[STACK];
 };
 
-struct Fragments { float a[16][16], b[8][16]; };
+struct Fragments {
+    float a[16][16], b[8][16];
+};
 
 struct Block {
     Fiber fibers[MOST_THREADS];
@@ -105,7 +115,8 @@ static bool run_block(unsigned seed) {
     return true;
 }
 
-static bool run_grid(unsigned blocks, unsigned threads, bool at_once, const std::function<void()>& body) {
+static bool run_grid(unsigned blocks, unsigned threads, bool at_once,
+                     const std::function<void()>& body) {
     static std::atomic<unsigned> launches;
     unsigned seed = launches++;
     std::atomic<unsigned> begun(0);
@@ -126,8 +137,8 @@ static bool run_grid(unsigned blocks, unsigned threads, bool at_once, const std:
 }
 
 template <class... Parameters, size_t... I>
-bool launch(void (*kernel)(Parameters...), unsigned blocks, unsigned threads, bool at_once, void** arguments,
-            std::index_sequence<I...>) {
+bool launch(void (*kernel)(Parameters...), unsigned blocks, unsigned threads, bool at_once,
+            void** arguments, std::index_sequence<I...>) {
     return run_grid(blocks, threads, at_once, [&] { kernel(*(Parameters*)arguments[I]...); });
 }
 
@@ -140,10 +151,14 @@ std::string code() {
 }
 
 template <class... Parameters>
-std::string signature(void (*)(Parameters...)) { return ((code<Parameters>() + " ") + ...); }
+std::string signature(void (*)(Parameters...)) {
+    return ((code<Parameters>() + " ") + ...);
+}
 
 template <class... Parameters>
-auto indices(void (*)(Parameters...)) { return std::index_sequence_for<Parameters...>(); }
+auto indices(void (*)(Parameters...)) {
+    return std::index_sequence_for<Parameters...>();
+}
 
 template <class To, class From>
 To bits_of(From value) {
@@ -181,8 +196,8 @@ static void unpack(unsigned word, float* two) {
     }
 }
 
-// As the least exact tensor cores add: four products at a time, each cut off at the last place of the
-// largest term, and the sum cut off again.
+// As the least exact tensor cores add: four products at a time, each cut off at the last place of
+// the largest term, and the sum cut off again.
 static float add_products(float sum, const float* a, const float* b) {
     for (int first = 0; first < 16; first += 4) {
         double terms[5] = {sum}, largest = fabs(sum), total = 0;
@@ -200,13 +215,14 @@ static float add_products(float sum, const float* a, const float* b) {
 
 }  // namespace host
 
-#define EXPORT(kernel)                                                                             \
-    extern "C" bool launch_##kernel(unsigned blocks, unsigned threads, bool at_once, void** given) { \
-        return host::launch(kernel, blocks, threads, at_once, given, host::indices(kernel));       \
-    }                                                                                              \
-    extern "C" const char* signature_##kernel() {                                                  \
-        static std::string text = host::signature(kernel);                                         \
-        return text.c_str();                                                                       \
+#define EXPORT(kernel)                                                                       \
+    extern "C" bool launch_##kernel(unsigned blocks, unsigned threads, bool at_once,         \
+                                    void** given) {                                          \
+        return host::launch(kernel, blocks, threads, at_once, given, host::indices(kernel)); \
+    }                                                                                        \
+    extern "C" const char* signature_##kernel() {                                            \
+        static std::string text = host::signature(kernel);                                   \
+        return text.c_str();                                                                 \
     }
 
 #define __syncthreads() host::wait(host::AT_BLOCK, __LINE__)
@@ -236,10 +252,12 @@ Value atomicMin(Value* target, Value value) {
 // mma.m16n8k16, by the PTX manual's "Matrix Fragments for mma.m16n8k16 with floating point type".
 static void multiply_add(float (&sums)[4], const uint4& a, unsigned b0, unsigned b1) {
     int group = threadIdx.x % 32 / 4, k = threadIdx.x % 4 * 2;
-    host::Fragments& all = host::block->fragments[host::block->fibers[threadIdx.x].turn++ % 2][threadIdx.x / 32];
+    host::Fragments& all =
+        host::block->fragments[host::block->fibers[threadIdx.x].turn++ % 2][threadIdx.x / 32];
     host::unpack(a.x, &all.a[group][k]), host::unpack(a.y, &all.a[group + 8][k]);
     host::unpack(a.z, &all.a[group][k + 8]), host::unpack(a.w, &all.a[group + 8][k + 8]);
     host::unpack(b0, &all.b[group][k]), host::unpack(b1, &all.b[group][k + 8]);
     host::wait(host::AT_WARP, __LINE__);
-    for (int i = 0; i < 4; i++) sums[i] = host::add_products(sums[i], all.a[group + i / 2 * 8], all.b[k + i % 2]);
+    for (int i = 0; i < 4; i++)
+        sums[i] = host::add_products(sums[i], all.a[group + i / 2 * 8], all.b[k + i % 2]);
 }

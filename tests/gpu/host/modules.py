@@ -30,7 +30,7 @@ def _build(code, options):
 
 
 def kernel_names(code):
-    return re.findall(r"^KERNEL (?:__launch_bounds__\(.*?\) )?(\w+)\(", code, re.MULTILINE)
+    return re.findall(r"^KERNEL (?:__launch_bounds__\(.*?\)\s+)?(\w+)\(", code, re.MULTILINE)
 
 
 class RawModule:
