@@ -4,8 +4,8 @@ python -m benchmarks.distributed [--kind blobs] [--method ward] [--workers 1 2] 
 """
 
 import argparse
-import math
 import os
+import resource
 import statistics
 import tempfile
 import time
@@ -27,26 +27,19 @@ from tests.distributed.clusters import Cluster
 from tests.samples import KINDS, sample
 
 LIST_LENGTH = 12
-LEAN = {
-    "DASK_DISTRIBUTED__WORKER__PROFILE__ENABLED": "False",
-    "DASK_DISTRIBUTED__ADMIN__TICK__INTERVAL": "1s",
-}
 
 
 def ward_model(rows: int, columns: int, workers: int, searches: list[tuple[int, int]]) -> Counter:
     """The bytes that docs/distributed.md expects for searches of (queries, live clusters)."""
     shards, row = shard_count(rows), 4 * columns + 56
     expected, before = Counter(shards=rows * row), rows
+    refills = 1 + sum(1 / i for i in range(1, shards + 1))
     for queries, live in searches:
         expected["shards"] += min(before - live, live) * row
-        expected["lists"] += queries * (12 * shards + 17 * (LIST_LENGTH + 1) * _harmonic(shards))
+        expected["lists"] += queries * (12 * shards + 17 * (LIST_LENGTH + 1) * refills)
         expected["peers"] += queries * (workers - 1) * row
         before = live
     return expected
-
-
-def _harmonic(count: int) -> float:
-    return math.fsum(1 / i for i in range(1, count + 1))
 
 
 @contextmanager
@@ -102,9 +95,9 @@ def timed(data: Any, args: argparse.Namespace, trees: list[Any], **where: str) -
 
 
 def on_workers(count: int, data: Any, args: argparse.Namespace, trees: list[Any]) -> float:
-    tally, searches, settings = Counter(), [], LEAN if args.lean else {}
-    with tempfile.TemporaryDirectory() as folder, Cluster(folder, env=settings) as cluster:
-        cluster.add_workers(count, nanny="--no-nanny" if args.lean else "--nanny")
+    tally, searches = Counter(), []
+    with tempfile.TemporaryDirectory() as folder, Cluster(folder) as cluster:
+        cluster.add_workers(count, nanny="--nanny")
         agglo.cluster(data[:3000], args.method, device="cpu", scheduler=cluster.address)
         with metered(cluster, tally, searches):
             seconds = timed(data, args, trees, scheduler=cluster.address)
@@ -130,14 +123,18 @@ def main() -> None:
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--workers", type=int, nargs="*", default=[1, 2])
     parser.add_argument("--threads", type=int, nargs="*", default=[1, 2], help="with no cluster")
-    parser.add_argument("--lean", action="store_true", help="no nannies, profiler or fast tick")
     args = parser.parse_args()
+    agglo.cluster(sample(args.kind, 3000, args.columns), args.method, device="cpu")
+    resting = psutil.Process().memory_info().rss
     data, trees = sample(args.kind, args.rows, args.columns), []
-    agglo.cluster(data[:3000], args.method, device="cpu")
 
     times = [on_workers(count, data, args, trees) for count in args.workers]
     for count, seconds in zip(args.workers[1:], times[1:], strict=True):
         print(f"{count} workers are {times[0] / seconds:.2f} times as fast as {args.workers[0]}")
+    if times:
+        peak = 1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - resting
+        model = args.rows * (28 * args.columns + 1024)
+        print(f"coordinator's memory: {peak / 1e6:,.0f} MB (model {model / 1e6:,.0f})")
     for count in args.threads:
         os.environ["AGGLO_THREADS"] = str(count)
         thread_count.cache_clear()
