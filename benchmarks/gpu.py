@@ -33,7 +33,7 @@ TIMINGS = (
     ("gaussian", 500_000, 32, "euclidean", "average complete weighted", None, 60),
     ("topics", 100_000, 256, "euclidean", "centroid median", None, 10),
 )
-SANITIZED = "slices or few_queries or equal_rows or (every_metric and blobs)"
+SANITIZED = "slices or few_queries or equal_rows or condensed or (every_metric and blobs)"
 
 
 def use_checkout():
@@ -155,7 +155,8 @@ def speed(options):
             if ratio and has_cuhc:
                 seconds, _ = timed(partial(cuhc.linkage, data, method=method), options.runs)
                 theirs, target, limit = f"{seconds:.3f} s", f"{ratio}x", seconds / ratio
-            target += "" if limit is None else ": met" if ours <= limit else ": MISSED"
+            if limit is not None and options.shrink == 1:
+                target += ": met" if ours <= limit else ": MISSED"
             name = method if metric == "euclidean" else f"{method}, {metric}"
             shape = f"{kind} {len(data):,} x {columns}"
             print(f"{shape:26}{name:18}{ours:8.3f} s{theirs:>10}  {target}", flush=True)

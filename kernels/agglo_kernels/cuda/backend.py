@@ -27,7 +27,7 @@ from agglo_kernels.state import (
 
 WARP_WORK = 1 << 23
 """The most that one warp spends on a score between members, in the units of launch.SLICE."""
-_SETTLED_AT_ONCE = 1 << 16
+_SETTLED_AT_ONCE = 1 << 14
 _MATCHING_TURNS = 2  # the second pairs off some of what ties left over
 _NO_BID = 2**63 - 1
 
