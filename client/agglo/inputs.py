@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from agglo_kernels.arrays import Array, Floats
+from agglo_kernels.arrays import Array
 from agglo_kernels.errors import InputError
+from agglo_kernels.intake import as_numbers
 
 
 class Observations(NamedTuple):
@@ -104,14 +105,7 @@ def _from_sparse(matrix: Any) -> Array:
     return matrix.toarray(order="C")
 
 
-def _from_sequence(data: Any) -> Floats:
+def _from_sequence(data: Any) -> Array:
     if isinstance(data, str | bytes) or hasattr(data, "__fspath__"):
         raise InputError("expected a table of numbers; read a file with agglo.read_table(path)")
-    try:
-        values = np.asarray(data)
-        if values.dtype.kind not in "cmM":
-            return values.astype(np.float64, copy=False)
-        problem = f"it holds {values.dtype}"
-    except (ValueError, TypeError, OverflowError) as error:
-        problem = str(error)
-    raise InputError(f"expected a table of real numbers with rows of one length: {problem:.200}")
+    return as_numbers(data)

@@ -97,8 +97,10 @@ class Backend(Protocol):
     def drop_within(self, lists: Neighbours, groups: Array) -> Steps[None]:
         """Remove from each list the entries of its own group."""
 
-    def cheapest_edges(self, lists: Neighbours, groups: Array) -> Steps[tuple[Array, Array]]:
-        """By group: the least listed score (or the ceiling), and the first point that has it."""
+    def cheapest_edges(
+        self, lists: Neighbours, groups: Array, points: Array
+    ) -> Steps[tuple[Array, Array]]:
+        """By group: these points' least listed score (or the ceiling), and one that has it."""
 
     def doubtful_points(self, lists: Neighbours, groups: Array, best: Array) -> Steps[Array]:
         """The points with an empty list and a radius below their group's best score."""

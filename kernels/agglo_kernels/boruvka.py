@@ -10,15 +10,21 @@ def boruvka(search: Search) -> Loop:
     groups, count = points.astype("int32"), len(points)
     yield from search.refill(points, points)
     while count > 1:
-        best, source = yield from backend.cheapest_edges(lists, groups)
+        best, source = yield from backend.cheapest_edges(lists, groups, points)
         # Every edge out of the largest group leads into another, so it can sit the round out.
         sampled, times = xp.unique(groups[:: len(groups) // 256 + 1], return_counts=True)
         largest = sampled[times.argmax()]
         best[largest] = -1.0
         doubtful = yield from backend.doubtful_points(lists, groups, best)
+        best[largest] = lists.ceiling
         if len(doubtful):
             yield from search.refill(doubtful, points, groups, best[groups[doubtful]])
-            best, source = yield from backend.cheapest_edges(lists, groups)
+            # A search for most of the points may have renewed the lists of all.
+            rivals = points
+            if 4 * len(doubtful) < len(points):
+                holders = source[xp.flatnonzero(best < lists.ceiling)]
+                rivals = xp.concatenate([holders, doubtful])
+            best, source = yield from backend.cheapest_edges(lists, groups, rivals)
         best[largest] = lists.ceiling
         choosers = xp.flatnonzero(best < lists.ceiling)
         if not len(choosers):

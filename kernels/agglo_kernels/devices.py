@@ -79,7 +79,8 @@ def warm_up(device: str) -> None:
     """Compile or load every kernel of "cpu" or "cuda:N"; DeviceError if it does not work."""
     from agglo_kernels.exercises import exercise
 
-    exercise(device)
+    for each in dict.fromkeys((device, "cpu")):  # `auto` gives small jobs to the CPU
+        exercise(each)
 
 
 def _backend(gpu: int | None) -> Backend:

@@ -12,6 +12,7 @@ _JOBS = (
     (10, 2, "ward", "euclidean"),
     (700, 2, "single", "euclidean"),
     (700, 2, "centroid", "euclidean"),
+    (700, 20, "centroid", "euclidean"),
     (700, 20, "average", "euclidean"),
     (700, 20, "complete", "cityblock"),
     (700, 700, "centroid", "precomputed"),

@@ -19,7 +19,7 @@ def as_numbers(data: object, what: str = "the data") -> Array:
     if isinstance(data, np.ma.MaskedArray) and np.ma.is_masked(data):
         raise InputError(f"{place(np.argwhere(data.mask)[0])} of {what} is masked")
     try:
-        array = np.asarray(data) if array_module(data) is np else data
+        array: Array = np.asarray(data) if array_module(data) is np else data
     except (ValueError, TypeError) as error:
         raise InputError(f"{what} is not a table with rows of equal length: {error}") from None
     if array.dtype.kind in "OUS":

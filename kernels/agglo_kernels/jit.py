@@ -12,6 +12,9 @@ import numba
 
 F = TypeVar("F", bound=Callable[..., Any])
 
+wide: Any = numba.int64
+"""Widens an int32 index, so that a routine is compiled for one kind of integer only."""
+
 
 def kernel(function: F) -> F:
     """A function that Python calls: it releases the GIL and is compiled once for each machine."""

@@ -6,11 +6,11 @@ from pathlib import Path
 
 from agglo_kernels.errors import CapacityError
 from agglo_kernels.intake import count_rows
-from agglo_kernels.options import Options
+from agglo_kernels.options import ANGULAR_METRICS, GEOMETRIC_METHODS, Options
 
 ROW_BYTES = 1_400_000_000
 """The most that the greedy loop's rows of scores take."""
-_BYTES_A_ROW = 1024
+_BYTES_A_ROW = 1024  # lists, the ledger and the result
 _ALWAYS_FITS = 1 << 26  # looking costs more than a job this small
 _CGROUPS = (
     ("", "memory.max", "memory.current", "inactive_file"),
@@ -22,16 +22,20 @@ def memory_needed(shape: tuple[int, ...], options: Options, copies: int = 0) -> 
     """An upper estimate of the bytes that clustering float64 data of this shape adds."""
     precomputed = options.metric == "precomputed"
     rows, size = count_rows(shape, precomputed), 8 * math.prod(shape)
-    working = 0 if precomputed else size * 5 // 2  # centres, residues and a float32 sketch
+    working = 0 if precomputed else size * 9 // 4  # centres, residues and a 16-bit sketch
     working += size * (copies + (options.scale is not None))
-    return working + _BYTES_A_ROW * rows + min(8 * rows * rows, _score_bytes(shape, options))
+    return working + _BYTES_A_ROW * rows + _score_bytes(rows, options.resolved())
 
 
-def _score_bytes(shape: tuple[int, ...], options: Options) -> int:
-    resolved = options.resolved()
-    few_columns = len(shape) == 1 or shape[1] <= 4
-    by_tree = resolved.method in ("ward", "centroid", "median") and resolved.metric == "euclidean"
-    return 1 << 22 if resolved.method == "single" or (by_tree and few_columns) else ROW_BYTES
+def _score_bytes(rows: int, options: Options) -> int:
+    if options.method == "single":
+        return 0
+    if options.metric == "precomputed":
+        copy = 4 * rows * rows
+        return copy if options.method in ("centroid", "median") else min(copy, ROW_BYTES)
+    mean = options.method in ("average", "weighted")
+    by_centres = mean and options.metric in ("sqeuclidean", *ANGULAR_METRICS)
+    return 0 if by_centres or options.method in GEOMETRIC_METHODS else min(8 * rows**2, ROW_BYTES)
 
 
 def memory_available() -> int:

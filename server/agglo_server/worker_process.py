@@ -106,7 +106,8 @@ class WorkerProcess:
         weights = None
         if layout.weighted:
             weights = np.frombuffer(content, "<f8", offset=layout.array_bytes).copy()
-        if self._device == "cpu" or task.options.device != "auto":
+        # With a scheduler, `auto` leaves each Dask worker its own choice.
+        if task.options.device != "auto" or (self._device == "cpu" and self._scheduler is None):
             task = replace(task, options=replace(task.options, device=self._own_device))
         yield from task.run(data, weights, self._scheduler)
 

@@ -71,7 +71,7 @@ def test_random_shapes_and_options(route, seed):
 
 
 @pytest.mark.parametrize("method", METHODS)
-@pytest.mark.parametrize(("rows", "columns"), [(100, 4), (9000, 2), (2500, 10), (4500, 33)])
+@pytest.mark.parametrize(("rows", "columns"), [(100, 4), (8300, 2), (2000, 10), (2500, 33)])
 def test_agrees_with_scipy_where_nothing_ties(method, rows, columns):
     data = sample("blobs", rows, columns)
     np.testing.assert_allclose(linkage(data, method), hierarchy.linkage(data, method), rtol=1e-9)

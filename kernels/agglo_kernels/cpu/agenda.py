@@ -3,6 +3,8 @@
 After Müllner, "Modern hierarchical, agglomerative clustering algorithms" (2011). Every live pair
 is covered by the younger of the two, whose key is at most their score. So a merge need only find
 the union's nearest, and a key whose nearest has since merged is still a lower bound.
+
+The clusters at the start are the *leaves*; the last of them counts as the oldest.
 """
 
 from typing import NamedTuple
@@ -11,55 +13,45 @@ import numpy as np
 
 from agglo_kernels.arrays import Array
 from agglo_kernels.events import Found
-from agglo_kernels.jit import inline
+from agglo_kernels.jit import inline, routine
 from agglo_kernels.state import Neighbours
+
+NEAREST, OLDER, YOUNGER = range(3)
+_NEAREST_BORN, _FIRST, _SECOND = range(3, 6)
 
 
 class Agenda(NamedTuple):
     key: Array
     """A tournament: item i is at len(key) // 2 + i, and each parent is its lesser child."""
     winner: Array
-    nearest: Array
-    nearest_born: Array
     born: Array
-    """When the cluster in each place was made; infinite once it is merged away."""
-    pairs: Array
-    """The merges so far."""
+    """Negative for a leaf, the step for a union, and infinite once merged away."""
+    links: Array
+    """By item. OLDER and YOUNGER chain the live unions in a ring through one extra last item."""
     scores: Array
     done: Array
-    listed: Array
-    listed_bound: Array
-    """Each item's neighbour list at the start."""
 
     @classmethod
     def start(cls, count: int) -> "Agenda":
         """With nothing known about any item."""
         width = max(16, 1 << (count - 1).bit_length())
         keys, born = np.full((2, 2 * width), np.inf)
-        keys[width : width + count], born[:count] = 0.0, np.arange(count)
-        nearest = np.full(count, -1), np.empty(count)
-        log = np.empty((count, 2), np.int64), np.empty(count), np.zeros(1, np.int64)
-        listed = np.empty((count, 0), np.int32), np.empty((count, 0))
-        return cls(keys, np.arange(-width, width), *nearest, born, *log, *listed)
+        keys[width : width + count], born[:count] = 0.0, np.arange(-1, -1 - count, -1)
+        links = np.full((6, count + 1), count)
+        return cls(keys, np.arange(-width, width), born, links, np.empty(count), np.zeros(1, int))
 
     @classmethod
     def from_lists(cls, lists: Neighbours, live: Array) -> "Agenda":
-        agenda, place = cls.start(len(live)), np.full(len(lists.other) + 1, -1, np.int32)
+        agenda, place = cls.start(len(live)), np.full(len(lists.other) + 1, len(live))
         place[live] = np.arange(len(live))
-        listed, bound = place[lists.other.take(live, axis=0)], lists.bound.take(live, axis=0)
-        agenda.key[len(agenda.key) // 2 :][: len(live)] = bound[:, 0]
-        agenda.nearest[:] = agenda.nearest_born[:] = listed[:, 0]
-        return agenda._replace(listed=listed, listed_bound=bound)
+        agenda.key[len(agenda.key) // 2 :][: len(live)] = lists.bound[:, 0][live]
+        agenda.links[NEAREST, :-1] = nearest = place[lists.other[:, 0][live]]
+        agenda.links[_NEAREST_BORN, :-1] = -1 - nearest
+        return agenda
 
     def since(self, first: int, slots: Array) -> Found:
-        a, b = slots[self.pairs[first : self.done[0]].T]
-        return Found(a.copy(), b.copy(), self.scores[first : self.done[0]], float(self.key[1]))
-
-
-@inline
-def _play(agenda: Agenda, node: int) -> None:
-    side = 2 * node + (agenda.key[2 * node + 1] < agenda.key[2 * node])
-    agenda.key[node], agenda.winner[node] = agenda.key[side], agenda.winner[side]
+        a, b = slots.take(self.links[_FIRST:, first : self.done[0]])
+        return Found(a, b, self.scores[first : self.done[0]], float(self.key[1]))
 
 
 @inline
@@ -67,51 +59,50 @@ def prime(agenda: Agenda) -> None:
     """Play the whole tournament, unless that has been done."""
     if agenda.winner[0] < 0:
         for node in range(len(agenda.key) // 2 - 1, 0, -1):
-            _play(agenda, node)
+            side = 2 * node + (agenda.key[2 * node + 1] < agenda.key[2 * node])
+            agenda.key[node], agenda.winner[node] = agenda.key[side], agenda.winner[side]
         agenda.winner[0] = 0
+
+
+@routine
+def _replay(key: Array, winner: Array, item: int, score: float) -> None:
+    node = np.uint64(len(key) // 2 + item)
+    key[node] = score
+    while node > np.uint64(1):
+        rival = node ^ np.uint64(1)
+        challenge, challenger = key[rival], winner[rival]
+        item = challenger if challenge < score else item
+        score = challenge if challenge < score else score
+        node >>= np.uint64(1)
+        key[node], winner[node] = score, item
 
 
 @inline
 def set_nearest(agenda: Agenda, item: int, nearest: int, score: float) -> None:
-    agenda.nearest[item], agenda.nearest_born[item] = nearest, agenda.born[nearest]
-    node = np.uint64(len(agenda.key) // 2 + item)
-    agenda.key[node] = score
-    while node > 1:
-        rival = node ^ np.uint64(1)
-        beaten = (agenda.key[rival] < score) | ((agenda.key[rival] == score) & (rival < node))
-        score, item = min(score, agenda.key[rival]), agenda.winner[rival] if beaten else item
-        node >>= np.uint64(1)
-        agenda.key[node], agenda.winner[node] = score, item
+    """With a nearest of -1, the score is only a lower bound."""
+    agenda.links[NEAREST, item] = nearest if nearest >= 0 else len(agenda.scores)
+    agenda.links[_NEAREST_BORN, item] = agenda.born[nearest] if nearest >= 0 else 0.0
+    _replay(agenda.key, agenda.winner, item, score)
 
 
 @inline
 def partner(agenda: Agenda, item: int) -> int:
     """The item's nearest, or -1 if it must be found again."""
-    nearest: int = agenda.nearest[item]
-    return nearest if nearest >= 0 and agenda.born[nearest] == agenda.nearest_born[item] else -1
+    nearest: int = agenda.links[NEAREST, item]
+    return nearest if agenda.born[nearest] == agenda.links[_NEAREST_BORN, item] else -1
 
 
 @inline
 def record(agenda: Agenda, a: int, b: int, score: float) -> None:
     """Note that b joined a. The caller then sets a's nearest."""
-    step = agenda.done[0]
-    agenda.pairs[step, 0], agenda.pairs[step, 1], agenda.scores[step] = a, b, score
-    agenda.born[a], agenda.born[b] = len(agenda.nearest) + step, np.inf
-    agenda.done[0] = step + 1
-    set_nearest(agenda, b, -1, np.inf)
-
-
-@inline
-def skip_merged(agenda: Agenda, item: int) -> bool:
-    """Raise an item's key past the listed neighbours that younger clusters now cover."""
-    if agenda.born[item] != item:
-        return False
-    bound = 0.0
-    for place in range(agenda.listed.shape[1]):
-        other, bound = agenda.listed[item, place], agenda.listed_bound[item, place]
-        if other < 0 or agenda.born[other] == other:
-            break
-    if bound <= agenda.key[len(agenda.key) // 2 + item]:
-        return False
-    set_nearest(agenda, item, -1, bound)
-    return True
+    links, step, ring = agenda.links, agenda.done[0], len(agenda.scores)
+    for part in (a, b):
+        if agenda.born[part] >= 0:
+            links[YOUNGER, links[OLDER, part]] = links[YOUNGER, part]
+            links[OLDER, links[YOUNGER, part]] = links[OLDER, part]
+    youngest = links[OLDER, ring]
+    links[OLDER, a], links[YOUNGER, a] = youngest, ring
+    links[YOUNGER, youngest] = links[OLDER, ring] = a
+    links[_FIRST, step], links[_SECOND, step], agenda.scores[step] = a, b, score
+    agenda.born[a], agenda.born[b], agenda.done[0] = step, np.inf, step + 1
+    _replay(agenda.key, agenda.winner, b, np.inf)

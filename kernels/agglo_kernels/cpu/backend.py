@@ -5,15 +5,16 @@ from typing import Any
 import numpy as np
 
 from agglo_kernels.arrays import Array
-from agglo_kernels.cpu import components, descent, greedy_tree, kdtree, row_supply
+from agglo_kernels.cpu import components, descent, greedy_lists, greedy_tree, kdtree, row_supply
 from agglo_kernels.cpu import lists as upkeep
 from agglo_kernels.cpu.duplicates import first_equal_rows
 from agglo_kernels.cpu.matrices import fill_distances, fill_scores
 from agglo_kernels.cpu.merging import merge_clusters
-from agglo_kernels.cpu.products import Sketch, bounded_search
+from agglo_kernels.cpu.products import bounded_search
 from agglo_kernels.cpu.scan import exact_search
 from agglo_kernels.cpu.schedule import Pairs
 from agglo_kernels.cpu.scores import as_points, pair_cost, point_cost
+from agglo_kernels.cpu.sketch import Sketch
 from agglo_kernels.cpu.tasks import Crew
 from agglo_kernels.events import Loop, Steps
 from agglo_kernels.geometry import Geometry
@@ -22,6 +23,7 @@ from agglo_kernels.state import (
     CHEBYSHEV,
     EUCLIDEAN,
     SINGLE,
+    STORED,
     Clusters,
     Neighbours,
     Points,
@@ -73,11 +75,11 @@ class CpuBackend:
     def list_length(self, clusters: Clusters) -> int:
         few_columns = len(clusters.centre) > 0 and clusters.centre.shape[1] <= _ALWAYS_TREE
         if clusters.rule >= CENTROID:
-            return 1 if few_columns else 8
+            return 1 if few_columns else 16
         if clusters.rule == SINGLE:
-            return 4 if few_columns else 8
+            return 8
         if clusters.by_members:
-            return 16
+            return 8 if few_columns else 16
         return 6 if few_columns else 12
 
     def quick_search(
@@ -89,7 +91,7 @@ class CpuBackend:
         groups: Array,
         enough: Array,
     ) -> Steps[bool]:
-        if self.needs_centres(clusters.points) and self._tree_pays(clusters):
+        if self._tree_pays(clusters):
             tree = yield from self._tree_over(clusters, targets)
             yield from self._crew.call(kdtree.mark_groups, tree, groups)
             walk = descent.Walk(tree, clusters, lists, groups)
@@ -115,7 +117,8 @@ class CpuBackend:
     def _tree_pays(self, clusters: Clusters) -> bool:
         """A centre met in the tree costs about as much as this many pairs in a tile."""
         pairs = 12 if clusters.points.metric <= EUCLIDEAN else 5
-        return clusters.centre.shape[1] <= _ALWAYS_TREE or (self._tree_share or 0) * pairs < 1
+        pays = clusters.centre.shape[1] <= _ALWAYS_TREE or (self._tree_share or 0) * pairs < 1
+        return bool(pays and self.needs_centres(clusters.points) and len(clusters.centre))
 
     def _tree_over(self, clusters: Clusters, targets: Array) -> Steps[kdtree.KdTree]:
         if targets is not self._tree_targets or self._tree is None:
@@ -183,36 +186,50 @@ class CpuBackend:
             upkeep.unite(clusters, lists, (a, b, score), lightest, spare, first, last)
 
         yield from self._crew.run(upkeep.unite, unite, len(a), 30 * length * len(a))
-        yield from merge_clusters(self._crew, clusters, a, b, score)
+        yield from merge_clusters(self._crew, clusters, a, b, score, disjoint=True)
 
     def prefers_matrix(self, clusters: Clusters, live: Array, queries: Array) -> bool:
         count = len(live)
-        if count <= self.few_rows // 2:
+        if count <= self.few_rows // 2 or _read_in_place(clusters):
             return True
         if not clusters.by_members or row_supply.room_for(clusters, count) < count:
             return False
-        if clusters.rule >= CENTROID or count == len(clusters.size):
+        if count == len(clusters.size):
             return False
-        if self.needs_centres(clusters.points) and self._tree_pays(clusters):
-            return 16 * count < len(clusters.size) and count < 2000
+        if self._tree_pays(clusters):
+            return count <= _few_enough(clusters)
         search = pair_cost(clusters, queries, live) / (2 if 2 * len(queries) > count else 1)
         return search > 3.0 * count * count
 
     def greedy(self, clusters: Clusters, lists: Neighbours, live: Array) -> Loop:
-        self._sketch, count = None, len(live)
-        by_centres = self.needs_centres(clusters.points) and not clusters.by_members
-        if count > self.few_rows and by_centres and self._tree_pays(clusters):
-            return greedy_tree.greedy(self._crew, clusters, lists, live)
-        if row_supply.room_for(clusters, count) == count and (count < 4000 or clusters.by_members):
-            return row_supply.from_matrix(self._crew, clusters, live)
-        return row_supply.on_demand(self._crew, clusters, lists, live)
+        count, crew = len(live), self._crew
+        by_tree = self._tree_pays(clusters)
+        if _read_in_place(clusters):
+            yield from row_supply.from_stored(clusters)
+        elif count <= self.few_rows:
+            yield from row_supply.from_matrix(crew, clusters, live)
+        elif by_tree and clusters.by_members:
+            yield from greedy_tree.greedy(crew, clusters, lists, live, _few_enough(clusters))
+            yield from row_supply.from_matrix(crew, clusters, live[clusters.size[live] > 0])
+        elif by_tree:
+            yield from greedy_tree.greedy(crew, clusters, lists, live, 1)
+        elif not clusters.by_members:
+            sketch = self._sketch or Sketch.blank(clusters.points)
+            yield from sketch.refresh(crew, clusters)
+            yield from greedy_lists.greedy(clusters, sketch, lists, live)
+        elif row_supply.room_for(clusters, count) == count:
+            yield from row_supply.from_matrix(crew, clusters, live)
+        else:
+            yield from row_supply.on_demand(crew, clusters, lists, live)
 
     def drop_within(self, lists: Neighbours, groups: Array) -> Steps[None]:
         return self._crew.map(upkeep.drop_within, len(groups), 2 * lists.other.size, lists, groups)
 
-    def cheapest_edges(self, lists: Neighbours, groups: Array) -> Steps[tuple[Array, Array]]:
+    def cheapest_edges(
+        self, lists: Neighbours, groups: Array, points: Array
+    ) -> Steps[tuple[Array, Array]]:
         best, source = np.full(len(groups), lists.ceiling), np.empty(len(groups), np.int64)
-        yield from self._crew.call(components.cheapest_edges, lists, groups, best, source)
+        yield from self._crew.call(components.cheapest_edges, lists, groups, points, best, source)
         return best, source
 
     def doubtful_points(self, lists: Neighbours, groups: Array, best: Array) -> Steps[Array]:
@@ -224,3 +241,12 @@ class CpuBackend:
         kept = np.empty(len(a), bool)
         yield from self._crew.call(components.link, groups, a, b, kept)
         return kept
+
+
+def _read_in_place(clusters: Clusters) -> bool:
+    return clusters.points.metric >= STORED and clusters.rule >= CENTROID
+
+
+def _few_enough(clusters: Clusters) -> int:
+    """With so few clusters left, all pairs of points in tiles cost less than some one by one."""
+    return min(len(clusters.size) // 16, 2000) + 1

@@ -14,20 +14,22 @@ def find_root(parent: Array, item: int) -> int:
 
 
 @lean_kernel
-def cheapest_edges(lists: Neighbours, groups: Array, best: Array, source: Array) -> None:
+def cheapest_edges(
+    lists: Neighbours, groups: Array, points: Array, best: Array, source: Array
+) -> None:
     """Lower each group's best score to its least listed one, noting the point that has it."""
-    for point in range(len(groups)):
-        group = groups[point]
-        if lists.other[point, 0] >= 0 and lists.bound[point, 0] < best[group]:
-            best[group], source[group] = lists.bound[point, 0], point
+    for point in points:
+        if lists.other[point, 0] >= 0 and lists.bound[point, 0] < best[groups[point]]:
+            best[groups[point]], source[groups[point]] = lists.bound[point, 0], point
 
 
 @lean_kernel
 def doubtful_points(lists: Neighbours, groups: Array, best: Array, out: Array) -> int:
     count = 0
     for point in range(len(groups)):
-        out[count] = point
-        count += (lists.other[point, 0] < 0) & (lists.bound[point, 0] < best[groups[point]])
+        if lists.other[point, 0] < 0 and best[groups[point]] > 0:
+            out[count] = point
+            count += lists.bound[point, 0] < best[groups[point]]
     return count
 
 

@@ -6,15 +6,16 @@ import numpy as np
 
 from agglo_kernels.arrays import Array
 from agglo_kernels.cpu import simd
-from agglo_kernels.cpu.kdtree import AXIS, CHILD, DEPTH, START, STOP, KdTree
+from agglo_kernels.cpu.kdtree import AXIS, CHILD, DEPTH, LEAF, START, STOP, KdTree
 from agglo_kernels.cpu.metrics import fold
 from agglo_kernels.cpu.simd import element, greater, if_equal, if_less, load, store
 from agglo_kernels.cpu.tasks import Crew, aligned, announce
 from agglo_kernels.events import Steps
-from agglo_kernels.jit import inline, lean_kernel, routine
-from agglo_kernels.state import EUCLIDEAN, SQUARES, Clusters, Neighbours
+from agglo_kernels.jit import inline, lean_kernel
+from agglo_kernels.state import EUCLIDEAN, SINGLE, Clusters, Neighbours
 
-PACKET = 8
+PACKET = 16
+_ALL = (1 << PACKET) - 1
 _SPREAD, _SLACK, _GROUP = range(3)
 
 
@@ -26,6 +27,8 @@ class Packet(NamedTuple):
     traits: Array
     bound: Array
     other: Array
+    met: Array
+    met_slots: Array
     stack: Array
 
     @classmethod
@@ -33,11 +36,14 @@ class Packet(NamedTuple):
         rows = aligned(2 * d + 3 + 2 * length, PACKET)
         centre, residue, traits = rows[:d], rows[d : 2 * d], rows[2 * d : 2 * d + 3]
         bound, other = rows[-2 * length : -length], rows[-length:]
-        return cls(centre, residue, traits, bound, other, np.empty(DEPTH, np.int64))
+        met = aligned(LEAF, PACKET), np.empty(LEAF)
+        return cls(centre, residue, traits, bound, other, *met, np.empty(DEPTH, np.int64))
 
 
 @inline
-def board(packet: Packet, lane: int, clusters: Clusters, slot: int, group: int, cut: float) -> None:
+def _board(
+    packet: Packet, lane: int, clusters: Clusters, slot: int, group: int, cut: float
+) -> None:
     """Seat a query that wants scores below `cut`; a negative cut leaves the lane idle."""
     for k in range(len(packet.centre)):
         packet.centre[k, lane] = clusters.centre[slot, k]
@@ -49,12 +55,8 @@ def board(packet: Packet, lane: int, clusters: Clusters, slot: int, group: int, 
 
 
 @inline
-def _wanting(packet: Packet, top: Any, slack: float) -> int:
-    """A bit for each lane to which a score of top / slacks would be news."""
-    limit = load(packet.bound, (len(packet.bound) - 1) * PACKET, PACKET)
-    reach = limit * (load(packet.traits, _SLACK * PACKET, PACKET) + slack)
-    lanes: int = ~simd.not_above(reach, top) & (1 << PACKET) - 1
-    return lanes
+def _limit(packet: Packet) -> Any:
+    return load(packet.bound, (len(packet.bound) - 1) * PACKET, PACKET)
 
 
 @inline
@@ -65,29 +67,38 @@ def _top(metric: int, packet: Packet, folded: Any, group: int) -> Any:
 
 
 @inline
-def _visit(metric: int, clusters: Clusters, groups: Array, packet: Packet, slot: int) -> None:
-    d, total = len(packet.centre), simd.splat(0.0, PACKET)
-    blurred = element(clusters.blur, slot) > 0
-    for k in range(d):
-        coarse = load(packet.centre, k * PACKET, PACKET) - element(clusters.centre, slot * d + k)
-        fine = load(packet.residue, k * PACKET, PACKET)
-        if blurred:
-            fine = fine - element(clusters.residue, slot * d + k)
-        total = fold(metric, total, coarse + fine)
-    top = _top(metric, packet, total, element(groups, slot)) + element(clusters.spread, slot)
-    slack = element(clusters.slack, slot)
-    if _wanting(packet, top, slack):
-        value = top / (load(packet.traits, _SLACK * PACKET, PACKET) + slack)
-        other, new = simd.splat(float(slot), PACKET), value
+def _visit(metric: int, clusters: Clusters, groups: Array, packet: Packet, slots: Array) -> None:
+    """Score a leaf's centres, then insert those that some lane wants, with no branch on either."""
+    d, wanted = len(packet.centre), 0
+    slacks = load(packet.traits, _SLACK * PACKET, PACKET)
+    for i in range(len(slots)):
+        slot, total = element(slots, i), simd.splat(0.0, PACKET)
+        for k in range(d):
+            difference = load(packet.centre, k * PACKET, PACKET)
+            difference = difference - element(clusters.centre, slot * d + k)
+            if clusters.rule != SINGLE:
+                fine = load(packet.residue, k * PACKET, PACKET)
+                difference = difference + (fine - element(clusters.residue, slot * d + k))
+            total = fold(metric, total, difference)
+        top = _top(metric, packet, total, element(groups, slot))
+        if clusters.rule != SINGLE:
+            top = (top + element(clusters.spread, slot)) / (slacks + element(clusters.slack, slot))
+        store(packet.met, wanted * PACKET, top)
+        packet.met_slots[np.uint64(wanted)] = slot
+        wanted += simd.not_above(_limit(packet), top) != _ALL
+    for i in range(wanted):
+        new = value = load(packet.met, i * PACKET, PACKET)
+        other = simd.splat(element(packet.met_slots, i), PACKET)
         for at in range(0, len(packet.bound) * PACKET, PACKET):
             held, holder = load(packet.bound, at, PACKET), load(packet.other, at, PACKET)
-            store(packet.bound, at, if_less(new, held, value, held))
+            store(packet.bound, at, simd.lesser(value, held))
             store(packet.other, at, if_less(new, held, other, holder))
-            value, other = if_less(new, held, held, value), if_less(new, held, holder, other)
+            value, other = greater(held, value), if_less(new, held, holder, other)
 
 
 @inline
 def _descend(metric: int, tree: KdTree, clusters: Clusters, groups: Array, packet: Packet) -> int:
+    """Fill each lane's list with the nearest centres of other groups; count those compared."""
     d, depth, visited = len(packet.centre), 1, 0
     packet.stack[0] = 0
     while depth:
@@ -101,7 +112,8 @@ def _descend(metric: int, tree: KdTree, clusters: Clusters, groups: Array, packe
             over = (centre - element(tree.box, at + d + k)) + residue
             total = fold(metric, total, greater(greater(under, over), 0.0))
         top = _top(metric, packet, total, element(tree.group, node))
-        lanes = _wanting(packet, top, greater(element(tree.box, at + 2 * d), 0.0))
+        slack = load(packet.traits, _SLACK * PACKET, PACKET) + element(tree.box, at + 2 * d)
+        lanes = simd.not_above(_limit(packet) * slack, top) ^ _ALL
         if lanes == 0:
             continue
         child = tree.nodes[node, CHILD]
@@ -111,18 +123,10 @@ def _descend(metric: int, tree: KdTree, clusters: Clusters, groups: Array, packe
             packet.stack[depth], packet.stack[depth + 1] = child + (not upper), child + upper
             depth += 2
         else:
-            for i in range(tree.nodes[node, START], tree.nodes[node, STOP]):
-                _visit(metric, clusters, groups, packet, element(tree.slots, i))
-                visited += 1
+            slots = tree.slots[tree.nodes[node, START] : tree.nodes[node, STOP]]
+            _visit(metric, clusters, groups, packet, slots)
+            visited += len(slots)
     return visited
-
-
-@routine
-def descend(tree: KdTree, clusters: Clusters, groups: Array, packet: Packet) -> int:
-    """Fill each lane's list with the nearest centres of other groups; count those compared."""
-    if clusters.points.metric == SQUARES:  # a constant lets the compiler drop the other folds
-        return _descend(SQUARES, tree, clusters, groups, packet)
-    return _descend(clusters.points.metric, tree, clusters, groups, packet)
 
 
 @lean_kernel
@@ -142,8 +146,8 @@ def search(
         for lane in range(PACKET):
             slot = queries[first + min(lane, count - 1)]
             cut = cuts[first + lane] if lane < count else -1.0
-            board(packet, lane, clusters, slot, groups[slot], cut)
-        visited += descend(tree, clusters, groups, packet)
+            _board(packet, lane, clusters, slot, groups[slot], cut)
+        visited += _descend(clusters.points.metric, tree, clusters, groups, packet)
         for lane in range(count):
             slot = queries[first + lane]
             for place in range(len(packet.bound)):

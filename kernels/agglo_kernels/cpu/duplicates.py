@@ -3,6 +3,7 @@
 import numpy as np
 
 from agglo_kernels.arrays import Array
+from agglo_kernels.cpu.simd import prefetch
 from agglo_kernels.cpu.tasks import Crew
 from agglo_kernels.events import Steps
 from agglo_kernels.jit import lean_kernel
@@ -31,6 +32,7 @@ def _hash_rows(bits: Array, out: Array, first: int, last: int) -> None:
 def _look_up(values: Array, hashes: Array, table: Array, first: Array) -> None:
     """The table holds row + 1."""
     for row in range(len(values)):
+        prefetch(table, hashes[min(row + 16, len(values) - 1)] & (len(table) - 1))
         place = hashes[row] & (len(table) - 1)
         while table[place]:
             earlier, k = table[place] - 1, 0

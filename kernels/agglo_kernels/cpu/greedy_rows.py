@@ -1,6 +1,7 @@
-"""The greedy loop on rows of scores, which Lance-Williams keeps current.
+"""The greedy loop on rows of scores, from which Lance-Williams makes each union's row.
 
-Only rows are ever walked: a row catches up on the merges that it missed when it is next needed.
+No column is ever written: a row fetches its scores with younger unions from their rows when it is
+next needed. Stored distances are read where they are, so only unions hold rows.
 """
 
 from typing import Any, NamedTuple
@@ -9,11 +10,13 @@ import numpy as np
 
 from agglo_kernels.arrays import Array
 from agglo_kernels.cpu import simd
-from agglo_kernels.cpu.agenda import Agenda, partner, prime, record, set_nearest, skip_merged
+from agglo_kernels.cpu.agenda import OLDER, Agenda, partner, prime, record, set_nearest
+from agglo_kernels.cpu.metrics import from_stored, row_start
 from agglo_kernels.cpu.rules import lance_williams
 from agglo_kernels.cpu.simd import SHORT, element, if_less, load, store
 from agglo_kernels.cpu.tasks import aligned
 from agglo_kernels.jit import inline, lean_kernel, routine
+from agglo_kernels.state import Points
 
 _SCORES_A_CALL = 50_000_000
 _LANES = np.arange(float(SHORT))
@@ -27,67 +30,74 @@ class Rows(NamedTuple):
     """Each cluster's row, or -1 if it has none now."""
     seen: Array
     """How many merges each cluster's row accounts for."""
+    free: Array
+    """A stack of the unused rows; its last entry is their count."""
     mass: Array
-    merged_masses: Array
     lanes: Array
 
     @classmethod
     def blank(cls, rule: int, mass: Array, room: int) -> "Rows":
-        """With room for every cluster each has its row, which the caller must fill."""
+        """With room for just every cluster each has its row, which the caller must fill."""
         count = len(mass)
-        width = count + -count % SHORT
-        scores, masses = aligned(room, width), np.ones(width)
+        masses = np.ones(count + -count % SHORT)
         masses[:count] = mass
         row_of = np.arange(count) if room == count else np.full(count, -1)
-        seen, merged = np.zeros(count, np.int64), np.empty((count, 2))
-        return cls(rule, scores, row_of, seen, masses, merged, _LANES)
+        free = np.arange(room - 1, -2, -1)
+        free[-1] = 0 if room == count else room
+        scores = aligned(room, len(masses))
+        return cls(rule, scores, row_of, np.zeros(count, np.int64), free, masses, _LANES)
+
+
+@inline
+def _release(rows: Rows, item: int) -> None:
+    rows.free[rows.free[-1]], rows.row_of[item] = rows.row_of[item], -1
+    rows.free[-1] += 1
 
 
 @routine
 def _catch_up(agenda: Agenda, rows: Rows, item: int) -> None:
-    row, mass = rows.scores[rows.row_of[item]], rows.mass[item]
-    for step in range(rows.seen[item], agenda.done[0]):
-        a, b = (
-            np.uint64(element(agenda.pairs, 2 * step)),
-            np.uint64(element(agenda.pairs, 2 * step + 1)),
-        )
-        mass_a, mass_b = (
-            element(rows.merged_masses, 2 * step),
-            element(rows.merged_masses, 2 * step + 1),
-        )
-        between = element(agenda.scores, step)
-        row[a] = lance_williams(rows.rule, row[a], row[b], between, mass_a, mass_b, mass)
+    row, width, ring = rows.scores[rows.row_of[item]], rows.scores.shape[1], len(rows.row_of)
+    seen, older = rows.seen[item], agenda.links[OLDER]
+    union = element(older, ring)
+    while union != ring and element(agenda.born, union) >= seen:
+        if element(rows.row_of, union) >= 0:  # else it left its scores behind
+            row[np.uint64(union)] = element(rows.scores, element(rows.row_of, union) * width + item)
+        union = element(older, union)
     rows.seen[item] = agenda.done[0]
 
 
-@inline
+@routine
 def _nearest_older(agenda: Agenda, rows: Rows, item: int) -> tuple[int, Any]:
     at, born = rows.row_of[item] * rows.scores.shape[1], agenda.born[item]
     least, where = simd.splat(np.inf, SHORT), simd.splat(-1.0, SHORT)
-    for first in range(0, min(int(born), len(agenda.nearest)), SHORT):
+    for first in range(item - item % SHORT if born < 0 else 0, len(rows.row_of), SHORT):
         values = load(rows.scores, at + first, SHORT)
         values = if_less(load(agenda.born, first, SHORT), born, values, np.inf)
-        where, least = (
-            if_less(values, least, load(rows.lanes, 0, SHORT) + first, where),
-            simd.lesser(values, least),
-        )
+        where = if_less(values, least, load(rows.lanes, 0, SHORT) + first, where)
+        least = simd.lesser(values, least)
     score = simd.lane_min(least)
     return int(simd.lane_max(simd.if_equal(least, score, where, -1.0))), score
 
 
-@inline
-def _join(agenda: Agenda, rows: Rows, a: int, b: int, score: float) -> None:
-    width, mass_a, mass_b = rows.scores.shape[1], rows.mass[a], rows.mass[b]
-    at_a, at_b = rows.row_of[a] * width, rows.row_of[b] * width
-    for first in range(0, width, SHORT):
-        to_a, to_b = load(rows.scores, at_a + first, SHORT), load(rows.scores, at_b + first, SHORT)
-        mass = load(rows.mass, first, SHORT)
-        joined = lance_williams(rows.rule, to_a, to_b, score, mass_a, mass_b, mass)
-        store(rows.scores, at_a + first, joined)
-    step = agenda.done[0]
-    rows.merged_masses[step, 0], rows.merged_masses[step, 1] = mass_a, mass_b
-    rows.mass[a], rows.seen[a], rows.row_of[b] = mass_a + mass_b, step + 1, -1
-    record(agenda, a, b, score)
+@routine
+def _step(agenda: Agenda, rows: Rows, a: int, b: int) -> None:
+    """Merge b into a, unless b is -1; then find a's nearest."""
+    if b >= 0:
+        _catch_up(agenda, rows, a)
+        _catch_up(agenda, rows, b)
+        width, mass_a, mass_b = rows.scores.shape[1], rows.mass[a], rows.mass[b]
+        at_a, at_b = rows.row_of[a] * width, rows.row_of[b] * width
+        score = element(rows.scores, at_a + b)
+        for at in range(0, width, SHORT):
+            to_a, to_b = load(rows.scores, at_a + at, SHORT), load(rows.scores, at_b + at, SHORT)
+            mass = load(rows.mass, at, SHORT)
+            joined = lance_williams(rows.rule, to_a, to_b, score, mass_a, mass_b, mass)
+            store(rows.scores, at_a + at, joined)
+        record(agenda, a, b, score)
+        rows.mass[a], rows.seen[a] = mass_a + mass_b, agenda.done[0]
+        _release(rows, b)
+    nearest, score = _nearest_older(agenda, rows, a)
+    set_nearest(agenda, a, nearest, score)
 
 
 @lean_kernel
@@ -99,14 +109,42 @@ def advance(agenda: Agenda, rows: Rows) -> bool:
             break
         a = agenda.winner[1]
         b = partner(agenda, a)
-        if b < 0 and rows.row_of[a] < 0 and skip_merged(agenda, a):
-            continue
         if rows.row_of[a] < 0 or (b >= 0 and rows.row_of[b] < 0):
             return True
-        _catch_up(agenda, rows, a)
-        if b >= 0:
-            _catch_up(agenda, rows, b)
-            _join(agenda, rows, a, b, rows.scores[rows.row_of[a], b])
-        nearest, score = _nearest_older(agenda, rows, a)
-        set_nearest(agenda, a, nearest, score)
+        _step(agenda, rows, a, b)
     return False
+
+
+@routine
+def _read_row(points: Points, agenda: Agenda, rows: Rows, item: int, whole: bool) -> None:
+    """A leaf's scores with the older leaves, which lie side by side, or with all leaves."""
+    rows.free[-1] -= 1
+    rows.row_of[item], rows.seen[item] = rows.free[rows.free[-1]], 0
+    row, count, start = rows.scores[rows.row_of[item]], points.total, row_start(points, item)
+    for other in range(item + 1, count):
+        row[np.uint64(other)] = element(points.values, start + other)
+    for other in range(item if whole else 0):  # a cache miss each, so only for the live leaves
+        ahead = min(other + 96, item - 1)
+        place = row_start(points, ahead) + item
+        simd.prefetch(points.values, place * (element(agenda.born, ahead) < 0))
+        place = (row_start(points, other) + item) * (element(agenda.born, other) < 0)
+        row[np.uint64(other)] = element(points.values, place)
+    for at in range(0 if whole else item - item % SHORT, count, SHORT):
+        store(row, at, from_stored(points, load(row, at, SHORT)))
+
+
+@lean_kernel
+def advance_on_stored(points: Points, agenda: Agenda, rows: Rows) -> None:
+    """For centroid and median, under which the leaves' masses do not change their scores."""
+    prime(agenda)
+    for _ in range(_SCORES_A_CALL // len(rows.row_of) + 1):
+        if agenda.done[0] == len(rows.row_of) - 1:
+            break
+        a = agenda.winner[1]
+        b = partner(agenda, a)
+        for item in (a, b):
+            if item >= 0 and rows.row_of[item] < 0:
+                _read_row(points, agenda, rows, item, b >= 0)
+        _step(agenda, rows, a, b)
+        if agenda.born[a] < 0:
+            _release(rows, a)

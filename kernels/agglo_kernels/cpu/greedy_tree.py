@@ -8,12 +8,13 @@ from agglo_kernels.arrays import Array
 from agglo_kernels.cpu import kdtree, simd
 from agglo_kernels.cpu.agenda import Agenda, partner, prime, record, set_nearest
 from agglo_kernels.cpu.kdtree import AXIS, CHILD, DEPTH, PARENT, START, STOP, KdTree, margin
-from agglo_kernels.cpu.merging import merge_pair
+from agglo_kernels.cpu.merging import merge_clusters, merge_pair
+from agglo_kernels.cpu.scores import member_score
 from agglo_kernels.cpu.simd import SHORT, element, greater, if_less, lesser, load, load_first
 from agglo_kernels.cpu.tasks import Crew, announce
 from agglo_kernels.events import Loop
-from agglo_kernels.jit import inline, lean_kernel, routine
-from agglo_kernels.state import Clusters, Neighbours
+from agglo_kernels.jit import inline, lean_kernel, routine, wide
+from agglo_kernels.state import CHEBYSHEV, SQUARES, Clusters, Neighbours
 
 _LEAF = 64
 _VISITS_A_CALL = 10_000_000
@@ -28,24 +29,33 @@ class Shelf(NamedTuple):
     leaf: Array
     """Both by slot."""
     stack: Array
+    halt: Array
 
 
-def greedy(crew: Crew, clusters: Clusters, lists: Neighbours, live: Array) -> Loop:
+def greedy(crew: Crew, clusters: Clusters, lists: Neighbours, live: Array, keep: int) -> Loop:
+    """Merge until `keep` clusters are left."""
     agenda, d = Agenda.from_lists(lists, live), clusters.centre.shape[1]
     place, column, leaf = np.empty((3, len(clusters.size)), np.int64)
     place[live] = np.arange(len(live))
+    # Each union's members are written anew after the rest, and the gaps closed now and then.
+    listed = len(clusters.members)
+    roomy = clusters._replace(members=np.tile(clusters.members, 4))
     yield from announce(_advance)
-    while (left := len(live) - int(agenda.done[0])) > 1:
+    while (left := len(live) - int(agenda.done[0])) > keep:
         # Boxes only grow as the centres move, so the tree is built anew as it empties.
         tree = yield from kdtree.build(crew, clusters.centre, live[clusters.size[live] > 0], _LEAF)
         kdtree.fit(tree, clusters)
-        shelf = Shelf(np.zeros((2 * d + 3, left + SHORT)), column, leaf, np.empty(DEPTH, np.int64))
-        shelf.table[-1] = np.arange(left + SHORT)
+        table, stack = np.zeros((2 * d + 3, left + SHORT)), np.empty(DEPTH, np.int64)
+        shelf = Shelf(table, column, leaf, stack, crew.halt)
+        table[-1] = np.arange(left + SHORT)
         _stock(tree, clusters, shelf)
-        until = len(live) - (left // 2 if left > 8 * _LEAF else 1)
+        until = len(live) - max(left // 2 if left > 8 * _LEAF else 1, keep)
         while (first := int(agenda.done[0])) < until:
-            _advance(agenda, tree, clusters, shelf, live, place, until)
+            _advance(agenda, tree, roomy, shelf, live, place, until)
             yield agenda.since(first, live)
+            if listed:
+                yield from merge_clusters(crew, roomy, live[:0], live[:0], np.empty(0), False)
+    clusters.members[:] = roomy.members[:listed]
 
 
 @routine
@@ -63,7 +73,7 @@ def _stock(tree: KdTree, clusters: Clusters, shelf: Shelf) -> None:
     for node in range(len(tree.nodes)):
         if tree.nodes[node, CHILD] == 0:
             for column in range(tree.nodes[node, START], tree.nodes[node, STOP]):
-                _shelve(clusters, shelf, tree.slots[column], np.int64(column))
+                _shelve(clusters, shelf, tree.slots[column], wide(column))
                 shelf.leaf[tree.slots[column]] = node
 
 
@@ -101,15 +111,18 @@ def _box_score(tree: KdTree, clusters: Clusters, node: int, slot: int) -> Any:
 
 @inline
 def _nearest(tree: KdTree, clusters: Clusters, shelf: Shelf, slot: int) -> tuple[int, float, int]:
-    """The column of the nearest cluster, its score, and how many were compared."""
+    """The column of the nearest cluster, its score, and how many points were compared.
+
+    For clusters of members, the distance between centres only says which are worth scoring.
+    """
     d, table, width = clusters.centre.shape[1], shelf.table, shelf.table.shape[1]
     least, where = simd.splat(np.inf, SHORT), simd.splat(-1.0, SHORT)
-    best, depth, visits, own = np.inf, 1, 0, shelf.column[slot]
+    best, reach, nearest, depth, visits, own = np.inf, np.inf, -1, 1, 0, shelf.column[slot]
     shelf.stack[0] = 0
     while depth:
         depth -= 1
         node = element(shelf.stack, depth)
-        if _box_score(tree, clusters, node, slot) >= best:
+        if _box_score(tree, clusters, node, slot) >= reach:
             continue
         while tree.nodes[node, CHILD]:
             child = tree.nodes[node, CHILD]
@@ -130,8 +143,46 @@ def _nearest(tree: KdTree, clusters: Clusters, shelf: Shelf, slot: int) -> tuple
             score = if_less(column, stop, simd.if_equal(column, own, np.inf, total / slack), np.inf)
             where, least = if_less(score, least, column, where), lesser(score, least)
             visits += SHORT
-        best = simd.lane_min(least)
-    return int(simd.lane_max(simd.if_equal(least, best, where, -1.0))), best, visits
+            while clusters.by_members and simd.lane_min(score) < reach:
+                lane = simd.lowest_bit(simd.not_above(score, simd.lane_min(score)))
+                other, score = (
+                    tree.slots[first + lane],
+                    simd.if_equal(column, first + lane, np.inf, score),
+                )
+                value = member_score(clusters, slot, other, shelf.halt)
+                visits += clusters.size[slot] * clusters.size[other]
+                if value < best:
+                    best, nearest, reach = value, first + lane, _squared_reach(clusters, value)
+        if not clusters.by_members:
+            best = reach = simd.lane_min(least)
+    if not clusters.by_members:
+        nearest = int(simd.lane_max(simd.if_equal(least, best, where, -1.0)))
+    return nearest, best, visits
+
+
+@inline
+def _squared_reach(clusters: Clusters, score: float) -> Any:
+    """Centres with a squared distance of this or more belong to clusters that score no less."""
+    if clusters.points.metric == SQUARES:
+        return score
+    return score * score * (clusters.centre.shape[1] if clusters.points.metric == CHEBYSHEV else 1)
+
+
+@inline
+def _join(clusters: Clusters, a: int, b: int, score: float, end: int) -> int:
+    """Merge, writing any members from `end` on; give the new end."""
+    size_a, size_b = clusters.size[a], clusters.size[b]
+    share_a, share_b = merge_pair(clusters, a, b, score)
+    if not clusters.by_members:
+        return end
+    for i in range(size_a + size_b):
+        point = clusters.members[
+            clusters.start[a] + i if i < size_a else clusters.start[b] + i - size_a
+        ]
+        clusters.members[end + i] = point
+        clusters.share[point] *= share_a if i < size_a else share_b
+    clusters.start[a] = end
+    return int(end + size_a + size_b)
 
 
 @lean_kernel
@@ -145,8 +196,8 @@ def _advance(
     until: int,
 ) -> None:
     prime(agenda)
-    work = 0
-    while agenda.done[0] < until and work < _VISITS_A_CALL:
+    work, end = 0, len(clusters.share)
+    while agenda.done[0] < until and work < _VISITS_A_CALL and end <= 3 * len(clusters.share):
         a = agenda.winner[1]
         b = partner(agenda, a)
         if b >= 0:
@@ -154,7 +205,7 @@ def _advance(
             if clusters.mass[live[b]] > clusters.mass[live[a]]:
                 a, b = b, a  # the union lies nearer the heavier one's leaf
             record(agenda, a, b, score)
-            merge_pair(clusters, live[a], live[b], score)
+            end = _join(clusters, live[a], live[b], score, end)
             _follow(tree, clusters, shelf, live[a], live[b])
         column, score, visits = _nearest(tree, clusters, shelf, live[a])
         set_nearest(agenda, a, place[tree.slots[column]] if column >= 0 else -1, score)

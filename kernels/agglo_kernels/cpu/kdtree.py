@@ -8,9 +8,10 @@ from agglo_kernels.arrays import Array
 from agglo_kernels.cpu.simd import element, greater, lesser
 from agglo_kernels.cpu.tasks import Crew, announce
 from agglo_kernels.events import Steps
-from agglo_kernels.jit import inline, lean_kernel
+from agglo_kernels.jit import inline, lean_kernel, wide
 from agglo_kernels.state import Clusters
 
+LEAF = 24
 _SAMPLE = 15
 DEPTH = 256
 """A split leaves at least an eighth on each side, so no tree of 2**31 points is this deep."""
@@ -30,7 +31,7 @@ class KdTree(NamedTuple):
     """The group that all of a node's slots are in, or -1."""
 
 
-def build(crew: Crew, centre: Array, live: Array, leaf: int = 16) -> Steps[KdTree]:
+def build(crew: Crew, centre: Array, live: Array, leaf: int = LEAF) -> Steps[KdTree]:
     """The shape of the tree; `fit` gives it boxes."""
     slots, spare = live.copy(), np.empty_like(live)
 
@@ -90,7 +91,7 @@ def _grow(
 ) -> int:
     node, count, d = 0, 1, centre.shape[1]
     while node < count:
-        start, stop = np.int64(nodes[node, START]), np.int64(nodes[node, STOP])
+        start, stop = wide(nodes[node, START]), wide(nodes[node, STOP])
         if stop - start > leaf:
             axis, pivot = _choose_split(centre, slots[start:stop], sample)
             middle, above = start, start

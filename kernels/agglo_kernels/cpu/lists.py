@@ -5,7 +5,7 @@ import numpy as np
 from agglo_kernels.arrays import Array
 from agglo_kernels.cpu.rules import lance_williams
 from agglo_kernels.cpu.scores import score
-from agglo_kernels.jit import inline, lean_kernel
+from agglo_kernels.jit import inline, lean_kernel, wide
 from agglo_kernels.state import TIE, Clusters, Neighbours
 
 
@@ -20,7 +20,7 @@ def _tie_rank(slot: int, other: int) -> int:
 def _precedes(lists: Neighbours, slot: int, other: int, bound: float, place: int) -> bool:
     if bound != lists.bound[slot, place]:
         return bool(bound < lists.bound[slot, place])
-    listed = lists.other[slot, place]
+    listed = wide(lists.other[slot, place])
     return bool(listed < 0 or _tie_rank(slot, other) < _tie_rank(slot, listed))
 
 
@@ -51,7 +51,7 @@ def _put(lists: Neighbours, slot: int, place: int, other: int, bound: float, exa
 
 @inline
 def _move(lists: Neighbours, slot: int, source: int, place: int) -> None:
-    other, bound = lists.other[slot, source], lists.bound[slot, source]
+    other, bound = wide(lists.other[slot, source]), lists.bound[slot, source]
     _put(lists, slot, place, other, bound, lists.exact[slot, source])
 
 
@@ -77,7 +77,7 @@ def settle(
     for slot in slots[first:last]:
         place, limit = 0, np.inf
         while place < length and lists.other[slot, place] >= 0:
-            other = lists.other[slot, place]
+            other = wide(lists.other[slot, place])
             if lists.bound[slot, place] > limit:
                 break
             if lists.exact[slot, place]:
@@ -129,10 +129,10 @@ def rename(lists: Neighbours, slots: Array, union: Array, first: int, last: int)
     for slot in slots[first:last]:
         kept, reach = 0, radius(lists, slot)
         for place in range(lists.other.shape[1]):
-            other = lists.other[slot, place]
+            other = wide(lists.other[slot, place])
             if other < 0:
                 break
-            joined = union[other]
+            joined = wide(union[other])
             if joined < 0:
                 if kept != place:
                     _move(lists, slot, place, kept)
@@ -162,17 +162,18 @@ def unite(
         mass_a, mass_b = clusters.mass[a], clusters.mass[b]
         reach_a, reach_b = radius(lists, a), radius(lists, b)
         for place in range(length):
-            _put(spare, 0, place, lists.other[a, place], lists.bound[a, place], False)
+            spare.other[0, place] = lists.other[a, place]
+            spare.bound[0, place] = lists.bound[a, place]
         reach = lance_williams(rule, reach_a, reach_b, between, mass_a, mass_b, lightest)
         _cut(lists, a, 0, reach, False)
         for place in range(2 * length):
             if place < length:
-                other, to_a = spare.other[0, place], spare.bound[0, place]
+                other, to_a = wide(spare.other[0, place]), spare.bound[0, place]
                 in_b = _find(lists, b, other, length)
                 to_b = reach_b if in_b < 0 else lists.bound[b, in_b]
             else:
-                other, to_b = lists.other[b, place - length], lists.bound[b, place - length]
-                to_a = reach_a
+                other = wide(lists.other[b, place - length])
+                to_a, to_b = reach_a, lists.bound[b, place - length]
                 if _find(spare, 0, other, length) >= 0:
                     continue
             if other >= 0:
@@ -188,7 +189,7 @@ def drop_within(lists: Neighbours, groups: Array, first: int, last: int) -> None
             continue
         kept, reach = 0, radius(lists, slot)
         for place in range(lists.other.shape[1]):
-            other = lists.other[slot, place]
+            other = wide(lists.other[slot, place])
             _move(lists, slot, place, kept)
             kept += (other >= 0) & (groups[max(other, 0)] != groups[slot])
         _cut(lists, slot, kept, reach, False)

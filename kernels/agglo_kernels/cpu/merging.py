@@ -44,9 +44,11 @@ def merge_pair(clusters: Clusters, a: int, b: int, score: float) -> tuple[float,
 
 
 @lean_kernel
-def _merge_pairs(clusters: Clusters, a: Array, b: Array, score: Array, parts: Array) -> None:
-    """Merge in the order given, and note each pair's shares in `parts`."""
-    for i in range(len(a)):
+def _merge_pairs(
+    clusters: Clusters, a: Array, b: Array, score: Array, parts: Array, first: int, last: int
+) -> None:
+    """Note each pair's shares in `parts`."""
+    for i in range(first, last):
         parts[i, 0], parts[i, 1] = merge_pair(clusters, a[i], b[i], score[i])
 
 
@@ -72,13 +74,16 @@ def _regroup(
             clusters.share[old.members[i]] *= factor[slot]
 
 
-def merge_clusters(crew: Crew, clusters: Clusters, a: Array, b: Array, score: Array) -> Steps[None]:
-    """Merge in the order given; a later merge may use an earlier one's union."""
+def merge_clusters(
+    crew: Crew, clusters: Clusters, a: Array, b: Array, score: Array, disjoint: bool
+) -> Steps[None]:
+    """Unless they are disjoint, merge in the order given."""
     parts, old = np.empty((len(a), 2)), clusters
     if clusters.by_members:
         lists = clusters.members.copy(), clusters.start.copy(), clusters.size.copy()
         old = clusters._replace(members=lists[0], start=lists[1], size=lists[2])
-    yield from crew.call(_merge_pairs, clusters, a, b, score, parts)
-    if clusters.by_members and len(a):
+    cost = len(a) * (10 + 4 * clusters.centre.size / len(clusters.size)) * disjoint
+    yield from crew.map(_merge_pairs, len(a), cost, clusters, a, b, score, parts)
+    if clusters.by_members:
         slots = len(clusters.size)
         yield from crew.call(_regroup, clusters, a, b, parts, np.arange(slots), np.ones(slots), old)

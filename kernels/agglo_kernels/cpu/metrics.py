@@ -56,14 +56,14 @@ def fold(metric: int, total: Any, difference: Any) -> Any:
 
 
 @inline
-def _row_start(points: Points, row: int) -> int:
+def row_start(points: Points, row: int) -> int:
     """Where the stored distance from this row to a later row 0 would be."""
     n = points.total
     return row * n if len(points.values) == n else (row * (2 * n - row - 3) >> 1) - 1
 
 
 @inline
-def _from_stored(points: Points, value: Any) -> Any:
+def from_stored(points: Points, value: Any) -> Any:
     scaled = greater(value, 0.0) * points.parameter
     return scaled * scaled if points.metric == STORED_SQUARED else scaled
 
@@ -73,18 +73,18 @@ def _stored_tile(points: Points, rows: Array, columns: Array, starts: Array, out
     # Nearly every load misses the cache, so all are asked for before any is waited for.
     for first in range(0, len(rows), 16):
         for r in range(first, min(first + 16, len(rows))):
-            row, start = rows[r], _row_start(points, rows[r])
+            row, start = rows[r], row_start(points, rows[r])
             for c in range(len(columns)):
                 column, column_start = element(columns, c), int(element(starts, c))
                 simd.prefetch(points.values, start + column if row < column else column_start + row)
         for r in range(first, min(first + 16, len(rows))):
-            row, start, into = rows[r], _row_start(points, rows[r]), out[r]
+            row, start, into = rows[r], row_start(points, rows[r]), out[r]
             for c in range(len(columns)):
                 column, column_start = element(columns, c), int(element(starts, c))
                 place = start + column if row < column else column_start + row
                 into[c] = element(points.values, place) if row != column else 0.0
     for r in range(len(rows)):
-        store(out, r * PANEL, _from_stored(points, load(out, r * PANEL, PANEL)))
+        store(out, r * PANEL, from_stored(points, load(out, r * PANEL, PANEL)))
 
 
 @inline
@@ -119,13 +119,18 @@ def _other_distance(points: Points, a: int, b: int) -> Any:
 
 
 @inline
+def squared_distance(values: Array, a: int, b: int) -> Any:
+    return simd.lane_sum(_fold_pair(EUCLIDEAN, values, a, b))
+
+
+@inline
 def distance(points: Points, a: int, b: int) -> Any:
     if points.metric <= EUCLIDEAN:
-        squared = simd.lane_sum(_fold_pair(EUCLIDEAN, points.values, a, b))
+        squared = squared_distance(points.values, a, b)
         return simd.root(squared) if points.metric == EUCLIDEAN else squared
     if points.metric < STORED:
         return _other_distance(points, a, b)
-    return _from_stored(points, element(points.values, _row_start(points, min(a, b)) + max(a, b)))
+    return from_stored(points, element(points.values, row_start(points, min(a, b)) + max(a, b)))
 
 
 @routine
@@ -134,7 +139,7 @@ def pack(points: Points, columns: Array, panel: Array) -> None:
     for lane in range(PANEL):
         column = columns[min(lane, len(columns) - 1)]
         if points.metric >= STORED:
-            panel[0, lane] = _row_start(points, column)
+            panel[0, lane] = row_start(points, column)
         else:
             for k in range(points.values.shape[1]):
                 panel[k, lane] = points.values[column, k]

@@ -1,6 +1,7 @@
 """The sequential parts of the ledger."""
 
 from agglo_kernels.arrays import Array
+from agglo_kernels.cpu.simd import prefetch
 from agglo_kernels.jit import inline, lean_kernel
 
 _PARENT, _NODE, _SIZE = range(3)
@@ -27,6 +28,10 @@ def number_merges(
 ) -> None:
     """Write the linkage rows from step `first` on, for merges named by any of their rows."""
     for i in range(len(out)):
+        far, near = min(i + 16, len(out) - 1), min(i + 8, len(out) - 1)
+        for ends in (a, b):  # in order of height the rows are scattered
+            prefetch(forest, 3 * ends[far])
+            prefetch(forest, 3 * forest[ends[near], _PARENT])
         large, small = _root(forest, a[i]), _root(forest, b[i])
         if forest[large, _SIZE] < forest[small, _SIZE]:
             large, small = small, large

@@ -23,7 +23,8 @@ def exact_search(
         _scan(clusters, lists, queries, targets, groups, mutual, bench, *lanes)
 
     pairs.clear(lists, exact=True)
-    return pairs.scan(crew, _scan, scan, PANEL, pair_cost(clusters, pairs.queries, pairs.targets))
+    cost = pair_cost(clusters, pairs.queries, pairs.targets)
+    return pairs.scan(crew, _scan, scan, PANEL, cost, fixed=clusters.by_members)
 
 
 @lean_kernel

@@ -15,7 +15,8 @@ from agglo_kernels.threads import thread_count
 Scan = Callable[[Array, Array, bool], None]
 """Offers the targets to the queries' lists and, if the flag is set, the queries to the targets'."""
 
-_PART = 8192
+_PART, _FIXED_PART = 8192, 1024
+_STAYS_IN_CACHE = 4096
 
 
 class Pairs(NamedTuple):
@@ -35,8 +36,14 @@ class Pairs(NamedTuple):
         if self.mutual and self.targets is not self.queries:
             clear(lists, self.targets, exact)
 
-    def scan(self, crew: Crew, kernel: Any, scan: Scan, lanes: int, cost: float) -> Steps[None]:
-        """`cost` is that of comparing each query with each target."""
+    def scan(
+        self, crew: Crew, kernel: Any, scan: Scan, lanes: int, cost: float, fixed: bool = False
+    ) -> Steps[None]:
+        """`cost` is that of comparing each query with each target.
+
+        Where the way the work is cut up changes the rounding, `fixed` keeps it from following
+        the number of threads.
+        """
         # In sorted data each next target would be nearer than the last, and displace it.
         order = np.argsort((self.targets >> 5) * 0x9E3779B1 & 0xFFFFFFFF, kind="stable")
         queries, targets = self.queries, self.targets[order]
@@ -48,7 +55,8 @@ class Pairs(NamedTuple):
             yield from crew.run(kernel, panels, -(-len(queries) // lanes), cost)
             return
         yield from crew.run(kernel, panels, 0, 0.0)  # compiles
-        count = max(2 * thread_count(), min(len(targets) // _PART, 64)) if cost > 1e6 else 1
+        count = min(len(targets) // (_FIXED_PART if fixed else _PART), 64)
+        count = max(count, 4 if fixed else 2 * thread_count()) if cost > 1e6 else 1
         if queries is self.targets:
             turns, cost = list(_round_robin(_split(targets, 2 * count - 1, lanes))), cost / 2
         else:
@@ -84,7 +92,8 @@ def _crossings(ours: list[Array], theirs: list[Array]) -> Iterator[list[tuple[Ar
 
 def _meet(scan: Scan, own: Array, other: Array, width: int) -> None:
     if own is not other:
-        scan(own, other, True)
+        for at in range(0, len(other), _STAYS_IN_CACHE):
+            scan(own, other[at : at + _STAYS_IN_CACHE], True)
         return
     for at in range(0, len(own), width):
         strip = own[at : at + width]

@@ -6,11 +6,11 @@ import numpy as np
 
 from agglo_kernels.arrays import Array
 from agglo_kernels.cpu import simd
-from agglo_kernels.cpu.metrics import TILE_ROWS, distance, pack, tile
+from agglo_kernels.cpu.metrics import TILE_ROWS, distance, pack, squared_distance, tile
 from agglo_kernels.cpu.simd import PANEL, SHORT, load, store
 from agglo_kernels.cpu.tasks import aligned
-from agglo_kernels.jit import inline, routine
-from agglo_kernels.state import COMPLETE, MINKOWSKI, SHARP, STORED, WARD, Clusters, Points
+from agglo_kernels.jit import inline, routine, wide
+from agglo_kernels.state import COMPLETE, MINKOWSKI, SHARP, SQUARES, STORED, WARD, Clusters, Points
 
 BLOCK_ROWS = 512
 
@@ -55,27 +55,44 @@ def _sharpened(clusters: Clusters, a: int, b: int) -> Any:
 
 
 @inline
-def score(clusters: Clusters, a: int, b: int, halt: Array) -> Any:
-    members, start, share = clusters.members, clusters.start, clusters.share
-    base = 0.0
-    if clusters.by_members:
-        for i in range(start[a], start[a] + clusters.size[a]):
-            if simd.is_set(halt):
-                break
-            mean = 0.0
-            for j in range(start[b], start[b] + clusters.size[b]):
-                apart = distance(clusters.points, members[i], members[j])
-                if clusters.rule == COMPLETE:
-                    base = simd.greater(base, apart)
-                else:
-                    mean += share[members[j]] * apart
-            base += share[members[i]] * mean
-    else:
-        base = distance(clusters.points, a, b)
-        if base < SHARP * (clusters.blur[a] + clusters.blur[b]):
-            base = _sharpened(clusters, a, b)
+def _from_base(clusters: Clusters, a: int, b: int, base: float) -> Any:
     spread = clusters.spread[a] + clusters.spread[b]
     return (base + spread) / (clusters.slack[a] + clusters.slack[b])
+
+
+@inline
+def centre_score(clusters: Clusters, a: int, b: int) -> Any:
+    """For clusters that are summarised by their centres."""
+    base = squared_distance(clusters.centre, a, b)
+    if base < SHARP * (clusters.blur[a] + clusters.blur[b]):
+        base = _sharpened(clusters, a, b)
+    return _from_base(clusters, a, b, base)
+
+
+@routine
+def member_score(clusters: Clusters, a: int, b: int, halt: Array) -> Any:
+    members, start, share, base = clusters.members, clusters.start, clusters.share, 0.0
+    for i in range(start[a], start[a] + clusters.size[a]):
+        if simd.is_set(halt):
+            break
+        mean = 0.0
+        for j in range(start[b], start[b] + clusters.size[b]):
+            apart = distance(clusters.points, members[i], members[j])
+            if clusters.rule == COMPLETE:
+                base = simd.greater(base, apart)
+            else:
+                mean += share[members[j]] * apart
+        base += share[members[i]] * mean
+    return _from_base(clusters, a, b, base)
+
+
+@inline
+def score(clusters: Clusters, a: int, b: int, halt: Array) -> Any:
+    if clusters.by_members:
+        return member_score(clusters, a, b, halt)
+    if clusters.points.metric == SQUARES:
+        return centre_score(clusters, a, b)
+    return distance(clusters.points, a, b)
 
 
 @inline
@@ -111,7 +128,7 @@ def _sweep_rows(
 ) -> None:
     """Add the distances from all members of the rows to one panel of column members."""
     zero = total = simd.splat(0.0, PANEL)
-    place = taken = row = folded = 0
+    place = taken = row = folded = wide(0)
     while place < len(rows) and not simd.is_set(bench.halt):
         filled, place, taken = _next_members(clusters, rows, place, taken, bench.row_points)
         columns = bench.column_points[:lanes]
@@ -133,7 +150,7 @@ def _sweep_rows(
 def _member_bases(clusters: Clusters, rows: Array, columns: Array, bench: Bench) -> None:
     for r in range(len(rows)):
         store(bench.out, r * PANEL, simd.splat(0.0, PANEL))
-    place = taken = 0
+    place = taken = wide(0)
     while place < len(columns):
         first, end = place, -taken
         lanes, place, taken = _next_members(clusters, columns, place, taken, bench.column_points)

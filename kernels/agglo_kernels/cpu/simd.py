@@ -201,6 +201,39 @@ def two_to(_: Any, a: Any) -> Any:
     return _lanewise(build, a)
 
 
+@_primitive
+def to_int16(_: Any, a: Any) -> Any:
+    def build(builder: Any, a: Any) -> Any:
+        return builder.fptosi(a, ir.VectorType(ir.IntType(16), a.type.count))
+
+    return _lanewise(build, a, result=Lanes(types.int16, a.count))
+
+
+@_primitive
+def to_float32(_: Any, a: Any) -> Any:
+    def build(builder: Any, a: Any) -> Any:
+        return builder.sitofp(a, ir.VectorType(ir.FloatType(), a.type.count))
+
+    return _lanewise(build, a, result=Lanes(types.float32, a.count))
+
+
+@_primitive
+def dot_pairs(_: Any, a: Any, b: Any, total: Any) -> Any:
+    """total + a . b in each int32 lane, where a and b hold two int16 each: one x86 instruction."""
+
+    def build(builder: Any, a: Any, b: Any, total: Any) -> Any:
+        count = a.type.count
+        halves, whole = ir.VectorType(ir.IntType(16), 2 * count), ir.VectorType(_I32, 2 * count)
+        products = builder.mul(*(builder.sext(builder.bitcast(x, halves), whole) for x in (a, b)))
+        even, odd = (
+            builder.shuffle_vector(products, products, a.type(list(range(first, 2 * count, 2))))
+            for first in (0, 1)
+        )
+        return builder.add(builder.add(even, odd), total)
+
+    return _lanewise(build, a, b, total)
+
+
 def _reduction(combine: Callable[..., Any]) -> Any:
     def build(builder: Any, a: Any) -> Any:
         while (half := a.type.count // 2) > 0:

@@ -185,11 +185,23 @@ class CudaBackend:
         launch("drop_within", len(groups), lists, groups)
         return self._meter.spend(lists.other.size)
 
-    def cheapest_edges(self, lists: Neighbours, groups: Array) -> Steps[tuple[Array, Array]]:
+    def cheapest_edges(
+        self, lists: Neighbours, groups: Array, points: Array
+    ) -> Steps[tuple[Array, Array]]:
         count = len(groups)
         best, source = cupy.full(count, lists.ceiling), cupy.full(count, count, "int64")
         for naming in (False, True):
-            launch("cheapest_edges", count, lists, groups, best, source, naming)
+            launch(
+                "cheapest_edges",
+                len(points),
+                lists,
+                groups,
+                points,
+                len(points),
+                best,
+                source,
+                naming,
+            )
         yield from self._meter.spend(count)
         return best, source
 

@@ -141,10 +141,11 @@ KERNEL drop_within(Neighbours lists, const int* groups) {
 }
 
 // Run twice: for each group's least score, then for the first point that has it.
-KERNEL cheapest_edges(Neighbours lists, const int* groups, double* best, Index* source,
-                      Index naming) {
-    Index point = thread_index();
-    if (point >= lists.other.rows || lists.other[point][0] < 0) return;
+KERNEL cheapest_edges(Neighbours lists, const int* groups, const Index* points, Index count,
+                      double* best, Index* source, Index naming) {
+    if (thread_index() >= count) return;
+    Index point = points[thread_index()];
+    if (lists.other[point][0] < 0) return;
     if (!naming)
         lower_to(best + groups[point], lists.bound[point][0]);
     else if (lists.bound[point][0] <= best[groups[point]])

@@ -1,0 +1,169 @@
+"""Time agglo beside its peers on the CPU, check each of its trees, and print Markdown tables.
+
+python -m benchmarks.clustering [PART ...] [--data FOLDER] [--only TEXT] [--runs N]
+"""
+
+import argparse
+import statistics
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from scipy.spatial.distance import pdist
+
+from agglo_kernels.options import METHODS
+from benchmarks import contenders
+from tests.oracle import assert_sampled_merges_exact
+from tests.samples import AWKWARD, sample
+
+ALL = " ".join(METHODS)
+AVERAGES = "average complete weighted"
+# input, metric, linkages, the ratio to reach
+TARGETS = [
+    ("blobs 100000 2", "euclidean", "ward", 50),
+    ("blobs 20000 2", "euclidean", f"centroid median {AVERAGES}", 10),
+    ("blobs 1000000 2", "euclidean", "single", 1),
+    ("letter", "euclidean", "ward", 10),
+    ("letter", "euclidean", AVERAGES, 5),
+    ("letter", "euclidean", "centroid median", 4),
+    ("letter", "euclidean", "single", 2),
+    ("letter", "cityblock", "single average complete", 3),
+    ("letter", "chebyshev", "single average complete", 3),
+    ("embeddings", "euclidean", "ward single", 4),
+    ("embeddings", "cosine", "average", 4),
+    ("embeddings", "euclidean", AVERAGES, 3),
+    ("embeddings", "euclidean", "centroid median", 2),
+    ("blobs 20000 16", "precomputed", f"ward centroid median {AVERAGES}", 2),
+    ("blobs 20000 16", "precomputed", "single", 1),
+    ("blobs 2000 4", "euclidean", f"ward centroid median {AVERAGES}", 2),
+    ("blobs 2000 4", "euclidean", "single", 1),
+    ("blobs 200 4", "euclidean", ALL, 1),
+]
+OTHER_INPUTS = [
+    *("uniform 10000 3", "gaussian 10000 8", "duplicates 10000 12", "sorted 10000 24"),
+    *("binary 10000 64", "gaussian 10000 128", "gaussian 5000 1536"),
+]
+GROWTH = [("blobs 100000 2", "single ward centroid"), ("blobs 20000 32", ALL)]
+FOUR = "single average ward centroid"
+
+
+class Bench:
+    def __init__(self, options, scratch):
+        self.options, self.path = options, Path(scratch, "input.npy")
+
+    def cases(self, rows):
+        """Each wanted (name, data, method, metric, ...), with its input saved to a file."""
+        for name, metric, methods, *rest in rows:
+            wanted = [m for m in methods.split() if self.options.only in f"{name} {metric} {m}"]
+            if wanted and (data := self.load(name)) is not None:
+                np.save(self.path, pdist(data) if metric == "precomputed" else data)
+                yield from ((name, data, method, metric, *rest) for method in wanted)
+
+    def load(self, name):
+        if name not in ("letter", "embeddings"):
+            kind, rows, columns = name.split()
+            return sample(kind, int(rows), int(columns))
+        if self.options.data is None:
+            return None
+        if name == "embeddings":
+            return np.load(self.options.data / "embeddings.npy")
+        path = self.options.data / "letter.csv"
+        return np.loadtxt(path, delimiter=",", skiprows=1, usecols=range(1, 17))
+
+    def ours(self, data, method, metric, runs):
+        timing = contenders.measure(contenders.agglo, self.path, method, metric, runs)
+        judged_by = "euclidean" if metric == "precomputed" else metric
+        assert_sampled_merges_exact(data, timing.result, method, judged_by)
+        return timing
+
+    def race(self, rows, peers_for=contenders.peers_for):
+        print("| input | linkage | agglo | peak | fastest peer | time | peak | ratio | target |")
+        print("|---|---|--:|--:|---|--:|--:|--:|--:|")
+        ratios = []
+        for name, data, method, metric, target in self.cases(rows):
+            ours, best, winner = self.ours(data, method, metric, self.options.runs), None, None
+            for peer in peers_for(*data.shape, method, metric):
+                limit = best and best.seconds * 1.05 + 0.01
+                timing = contenders.measure(
+                    peer, self.path, method, metric, self.options.runs, limit
+                )
+                if timing and (best is None or timing.seconds < best.seconds):
+                    best, winner = timing, peer.__name__.replace("_", " ")
+            ratios.append(best.seconds / ours.seconds)
+            verdict = f"{target}x" + (" **missed**" if ratios[-1] < target else "")
+            cells = title(name, metric), method, *shown(ours), winner, *shown(best)
+            print("|", " | ".join(cells), f"| {ratios[-1]:,.1f}x | {verdict} |", flush=True)
+        if ratios:
+            mean = statistics.geometric_mean(ratios)
+            print(f"\nGeometric mean {mean:.1f}x, least {min(ratios):.1f}x.")
+
+    def grow(self, rows):
+        print("| input | linkage | time | peak | at 10 times the rows | peak | growth |")
+        print("|---|---|--:|--:|--:|--:|--:|")
+        for name, metric, methods in rows:
+            kind, count, columns = name.split()
+            small, large = (
+                {
+                    method: self.ours(data, method, metric, runs)
+                    for _, data, method, _ in self.cases([(each, metric, methods)])
+                }
+                for each, runs in ((name, self.options.runs), (f"{kind} {count}0 {columns}", 1))
+            )
+            for method in small:
+                cells = title(name, metric), method, *shown(small[method]), *shown(large[method])
+                growth = large[method].seconds / small[method].seconds
+                print("|", " | ".join(cells), f"| {growth:.0f}x |", flush=True)
+
+
+def title(name, metric):
+    kind, *shape = name.split()
+    size = " x ".join(f"{int(each):,}" for each in shape)
+    return f"{kind} {size}".strip() + ("" if metric == "euclidean" else f", {metric}")
+
+
+def shown(timing):
+    seconds = timing.seconds
+    time = f"{seconds * 1e3:.3g} ms" if seconds < 0.9995 else f"{seconds:.3g} s"
+    return time, f"{timing.peak_bytes / 1e9:.2f} GB"
+
+
+def only_fastcluster(rows, columns, method, metric):
+    own = contenders.fastcluster_vector, contenders.fastcluster
+    return [peer for peer in contenders.peers_for(rows, columns, method, metric) if peer in own][:1]
+
+
+def awkward(target=None):
+    widths = {"one-hot": 100, "repeated-binary": 32, "grid": 3, "growing-gaps": 1, "hub": 64}
+    for kind in AWKWARD:
+        yield (
+            f"{kind} 20000 {widths.get(kind, 16)}",
+            "euclidean",
+            FOUR,
+            *([target] if target else []),
+        )
+
+
+PARTS = {
+    "targets": lambda bench: bench.race(TARGETS),
+    "others": lambda bench: bench.race((name, "euclidean", FOUR, 2) for name in OTHER_INPUTS),
+    "growth": lambda bench: bench.grow((name, "euclidean", methods) for name, methods in GROWTH),
+    "awkward": lambda bench: bench.race(awkward(1), only_fastcluster),
+    "awkward-growth": lambda bench: bench.grow(awkward()),
+}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(PARTS))
+    parser.add_argument("--data", type=Path, help="a folder with letter.csv and embeddings.npy")
+    parser.add_argument("--only", default="", help="text in 'INPUT METRIC LINKAGE'")
+    parser.add_argument("--runs", type=int, default=3)
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        for part in options.parts or ("targets", "others", "growth"):
+            print(f"\n### {part}\n")
+            PARTS[part](Bench(options, scratch))
+
+
+if __name__ == "__main__":
+    main()

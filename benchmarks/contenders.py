@@ -1,0 +1,129 @@
+"""agglo and its peers, each timed in a process of its own so that its peak memory can be read."""
+
+import multiprocessing
+import re
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+MATRIX_ROWS = 40_000
+"""Past this, a peer's distance matrix would not fit the machine."""
+
+
+def agglo(data, method, metric):
+    import agglo
+
+    return agglo.cluster(data, method, metric, device="cpu").linkage
+
+
+def fastcluster(data, method, metric):
+    import fastcluster
+
+    return fastcluster.linkage(data, method, "euclidean" if metric == "precomputed" else metric)
+
+
+def fastcluster_vector(data, method, metric):
+    import fastcluster
+
+    return fastcluster.linkage_vector(data, method, metric)
+
+
+def blas_fastcluster(data, method, metric):
+    """What an expert does with wide data: distances by blocked float64 products."""
+    import fastcluster
+
+    rows = np.asarray(data, np.float64)
+    if metric == "cosine":
+        rows = rows / np.linalg.norm(rows, axis=1, keepdims=True)
+    n, norms, at = len(rows), np.einsum("ij,ij->i", rows, rows), 0
+    condensed = np.empty(n * (n - 1) // 2)
+    for top in range(0, n, 256):
+        block = (-2 * rows[top : top + 256]) @ rows[top:].T
+        for i, products in enumerate(block):
+            out = condensed[at : (at := at + n - top - i - 1)]
+            np.add(products[i + 1 :], norms[top + i + 1 :], out=out)
+            np.maximum(np.add(out, norms[top + i], out=out), 0, out=out)
+            np.divide(out, 2, out=out) if metric == "cosine" else np.sqrt(out, out=out)
+    return fastcluster.linkage(condensed, method, preserve_input=False)
+
+
+def quitefastmst(data, method, metric):
+    """Only the spanning tree: it is not charged for making a linkage matrix of it."""
+    import quitefastmst
+
+    return quitefastmst.mst_euclid(np.asarray(data, np.float64))[0]
+
+
+def scipy(data, method, metric):
+    from scipy.cluster.hierarchy import linkage
+
+    return linkage(data, method, "euclidean" if metric == "precomputed" else metric)
+
+
+def scikit_learn(data, method, metric):
+    from sklearn.cluster import AgglomerativeClustering
+
+    model = AgglomerativeClustering(1, linkage=method, metric=metric, compute_distances=True)
+    return model.fit(data).distances_
+
+
+def peers_for(rows, columns, method, metric):
+    """Every peer that can do this job, the likeliest winners first."""
+    centres = method in ("single", "ward", "centroid", "median") and metric != "precomputed"
+    matrix = rows <= MATRIX_ROWS
+    able = {
+        blas_fastcluster: matrix and columns >= 32 and metric in ("euclidean", "cosine"),
+        quitefastmst: method == "single" and metric == "euclidean",
+        fastcluster_vector: centres,
+        fastcluster: matrix,
+        scipy: matrix,
+        scikit_learn: matrix
+        and metric != "precomputed"
+        and method in ("single", "complete", "average", "ward"),
+    }
+    return [peer for peer, can in able.items() if can]
+
+
+class Timing(NamedTuple):
+    seconds: float
+    peak_bytes: int
+    result: np.ndarray
+
+
+def measure(contender, path, method, metric, runs, limit=None):
+    """The median of warm runs on a saved array, or None if the first passes `limit` seconds."""
+    context = multiprocessing.get_context("spawn")
+    ours, theirs = context.Pipe()
+    child = context.Process(target=_run, args=(contender, path, method, metric, runs, theirs))
+    child.start()
+    theirs.close()
+    try:
+        ours.recv()
+        if not ours.poll(limit):
+            return None
+        ours.recv()
+        return ours.recv()
+    finally:
+        child.kill()
+        child.join()
+
+
+def _run(contender, path, method, metric, runs, pipe):
+    data = np.load(path)
+    contender(data[: 1500 * 1499 // 2 if data.ndim == 1 else 1500], method, metric)
+    if contender is agglo:  # a larger input may load more kernels
+        contender(data[: 5000 * 4999 // 2 if data.ndim == 1 else 5000], method, metric)
+    pipe.send("warm")
+    times, first = [], None
+    while len(times) < runs or sum(times) < 0.5:
+        start = time.perf_counter()
+        result = contender(data, method, metric)
+        times.append(time.perf_counter() - start)
+        if first is None:
+            first = result
+            pipe.send("first run done")
+        assert contender is not agglo or np.array_equal(result, first)
+    peak = re.search(r"VmHWM:\s+(\d+)", Path("/proc/self/status").read_text())
+    pipe.send(Timing(float(np.median(times)), int(peak[1]) * 1024, first))

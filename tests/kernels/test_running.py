@@ -1,0 +1,98 @@
+"""Streaming, cancelling, threads, forks and wide indices."""
+
+import multiprocessing
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+import agglo
+from agglo_kernels import engine, threads
+from agglo_kernels.cpu import matrices, tasks
+from agglo_kernels.cpu.tasks import Crew
+from agglo_kernels.events import Merges, Progress, Started
+from agglo_kernels.ledger import Ledger
+from agglo_kernels.options import METHODS, Options
+from agglo_kernels.state import STORED, Points
+from tests.samples import sample
+
+
+@pytest.fixture
+def use_threads(monkeypatch):
+    def use(count):
+        monkeypatch.setenv("AGGLO_THREADS", str(count))
+        threads.thread_count.cache_clear()
+
+    yield use
+    threads.thread_count.cache_clear()
+
+
+def linkage_of(data, method, metric="euclidean"):
+    return agglo.cluster(data, method, metric, device="cpu").linkage
+
+
+@pytest.mark.parametrize(
+    ("kind", "rows", "columns", "metric"),
+    [
+        ("blobs", 9000, 2, "euclidean"),
+        ("small-integers", 3000, 20, "euclidean"),
+        ("tight-groups", 2000, 24, "euclidean"),
+        ("binary", 2000, 30, "hamming"),
+    ],
+)
+def test_the_thread_count_changes_no_bit(use_threads, kind, rows, columns, metric):
+    data = sample(kind, rows, columns)
+    for method in METHODS if metric == "euclidean" else METHODS[:4]:
+        trees = []
+        for count in (1, 2, 7):
+            use_threads(count)
+            trees.append(linkage_of(data, method, metric).tobytes())
+        assert len(set(trees)) == 1, method
+
+
+def test_calls_from_several_threads_and_from_a_fork():
+    data = sample("blobs", 3000, 20)
+    expected = [linkage_of(data, method) for method in METHODS]
+    jobs = [(data, method) for method in METHODS]
+    with ThreadPoolExecutor(4) as pool:
+        assert np.array_equal(list(pool.map(lambda job: linkage_of(*job), jobs)), expected)
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        assert np.array_equal(pool.starmap_async(agglo.linkage, jobs).get(120), expected)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_merges_are_streamed_before_the_loop_ends(method, monkeypatch):
+    found, add = [], Ledger.add
+    monkeypatch.setattr(Ledger, "add", lambda self, new: (found.append(len(new.a)), add(self, new)))
+    events = engine.cluster(sample("blobs", 5000, 3), Options(method, device="cpu"))
+    assert isinstance(next(events), Started)
+    first = next(event for event in events if isinstance(event, Merges))
+    assert first.first_step == 0
+    assert sum(found) < 4999
+
+
+def test_closing_a_job_stops_a_kernel_in_mid_item(monkeypatch):
+    monkeypatch.setattr(tasks, "must_compile", lambda kernel: False)
+    crew, stopped = Crew(), threading.Event()
+
+    def endless(first, last):
+        while last > first and not crew.halt[0]:
+            stopped.wait(0.001)
+        if last > first:
+            stopped.set()
+
+    steps = crew.run(matrices._scores, endless, 1, 1e12)
+    assert isinstance(next(steps), Progress)
+    steps.close()
+    assert stopped.is_set()
+
+
+@pytest.mark.parametrize("rows", [46_342, 65_537, 93_000])
+def test_stored_distances_past_32_bit_indices(rows, tmp_path):
+    """A sparse file stands in for the matrix; only its last rows are read."""
+    condensed = np.memmap(tmp_path / "d", np.float64, "w+", shape=(1, rows * (rows - 1) // 2))
+    condensed[0, -3:] = 1, 2, 3
+    points, out = Points(np.asarray(condensed), rows, STORED, 1.0), np.empty((1, rows))
+    list(matrices.fill_distances(Crew(), points, np.array([rows - 3]), points, out))
+    assert out[0, -4:].tolist() == [0, 0, 1, 2]
