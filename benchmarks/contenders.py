@@ -10,6 +10,8 @@ import numpy as np
 
 MATRIX_ROWS = 40_000
 """Past this, a peer's distance matrix would not fit the machine."""
+SLOW = 2.0
+"""A peer gets no further run after this many seconds."""
 
 
 def agglo(data, method, metric):
@@ -70,16 +72,16 @@ def scikit_learn(data, method, metric):
 
 
 def peers_for(rows, columns, method, metric):
-    """Every peer that can do this job, the likeliest winners first."""
+    """The peers that might be the fastest at this job, the likeliest winners first."""
     centres = method in ("single", "ward", "centroid", "median") and metric != "precomputed"
-    matrix = rows <= MATRIX_ROWS
+    matrix, narrow = rows <= MATRIX_ROWS, columns < 128  # wide rows are what BLAS is for
     able = {
         blas_fastcluster: matrix and columns >= 32 and metric in ("euclidean", "cosine"),
         quitefastmst: method == "single" and metric == "euclidean",
-        fastcluster_vector: centres,
-        fastcluster: matrix,
-        scipy: matrix,
-        scikit_learn: matrix
+        fastcluster_vector: centres and narrow,
+        fastcluster: matrix and narrow,
+        scipy: matrix and narrow,
+        scikit_learn: rows <= 2000  # beyond that it is SciPy with more checks
         and metric != "precomputed"
         and method in ("single", "complete", "average", "ward"),
     }
@@ -114,10 +116,10 @@ def _run(contender, path, method, metric, runs, pipe):
     data = np.load(path)
     contender(data[: 1500 * 1499 // 2 if data.ndim == 1 else 1500], method, metric)
     if contender is agglo:  # a larger input may load more kernels
-        contender(data[: 5000 * 4999 // 2 if data.ndim == 1 else 5000], method, metric)
+        contender(data[: 3000 * 2999 // 2 if data.ndim == 1 else 3000], method, metric)
     pipe.send("warm")
     times, first = [], None
-    while len(times) < runs or sum(times) < 0.5:
+    while (len(times) < runs and (contender is agglo or sum(times) < SLOW)) or sum(times) < 0.3:
         start = time.perf_counter()
         result = contender(data, method, metric)
         times.append(time.perf_counter() - start)

@@ -94,8 +94,9 @@ class Backend(Protocol):
     def greedy(self, clusters: Clusters, lists: Neighbours, live: Array) -> Loop:
         """All remaining merges, one closest pair at a time, starting from settled lists."""
 
-    def drop_within(self, lists: Neighbours, groups: Array) -> Steps[None]:
-        """Remove from each list the entries of its own group."""
+    def drop_within(self, lists: Neighbours, groups: Array) -> Steps[bool]:
+        """Remove from each list the entries of its own group; those behind an exact first entry
+        that stays may be left. False if every list still starts with an exact entry or none."""
 
     def cheapest_edges(
         self, lists: Neighbours, groups: Array, points: Array

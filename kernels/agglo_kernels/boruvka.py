@@ -16,14 +16,10 @@ def boruvka(search: Search) -> Loop:
         largest = sampled[times.argmax()]
         best[largest] = -1.0
         doubtful = yield from backend.doubtful_points(lists, groups, best)
-        best[largest] = lists.ceiling
         if len(doubtful):
-            yield from search.refill(doubtful, points, groups, best[groups[doubtful]])
-            # A search for most of the points may have renewed the lists of all.
-            rivals = points
-            if 4 * len(doubtful) < len(points):
-                holders = source[xp.flatnonzero(best < lists.ceiling)]
-                rivals = xp.concatenate([holders, doubtful])
+            yield from search.refill(doubtful, points, groups, best)
+            holders = source[xp.flatnonzero((best >= 0) & (best < lists.ceiling))]
+            rivals = xp.concatenate([holders, doubtful])
             best, source = yield from backend.cheapest_edges(lists, groups, rivals)
         best[largest] = lists.ceiling
         choosers = xp.flatnonzero(best < lists.ceiling)
@@ -35,6 +31,5 @@ def boruvka(search: Search) -> Loop:
         found = Found(a[kept], b[kept], score[kept], float(score.min()))
         count -= len(found.a)
         yield found
-        if count > 1:
-            yield from backend.drop_within(lists, groups)
+        if count > 1 and (yield from backend.drop_within(lists, groups)):
             yield from backend.settle(search.clusters, lists, points)

@@ -5,6 +5,7 @@ line, or condensed distances under "precomputed". `scheduler` is a Dask address 
 in the input come from the first `next`, and closing a generator cancels its job.
 """
 
+import math
 from collections.abc import Callable, Generator
 from contextlib import closing, suppress
 from dataclasses import replace
@@ -21,13 +22,14 @@ from agglo_kernels.events import (
     Event,
     Labels,
     Started,
+    result_of,
 )
 from agglo_kernels.geometry import recast
 from agglo_kernels.intake import as_numbers
 from agglo_kernels.options import Options
 from agglo_kernels.problem import Problem, check
 from agglo_kernels.rounds import NeedsWholeRun
-from agglo_kernels.run import Run
+from agglo_kernels.run import progress_only, run
 
 Events = Generator[Event, None, None]
 
@@ -62,14 +64,9 @@ def distances(data: Array, options: Options) -> Events:
 def cross_distances(a: Floats, b: Floats, options: Options) -> Floats:
     """Exact distances from each row of a to each row of b, by the options' metric and p."""
     options = Options(None, options.metric, options.p, None, "cpu").resolved()
-    _, both, _, units = recast(check(np.concatenate([a, b]), options), "average")
+    _, both, _, units = result_of(recast(check(np.concatenate([a, b]), options), "average"))
     others = both._replace(values=both.values[len(a) :], total=len(b))
-    steps = backend_on("cpu").distances(both, np.arange(len(a)), others)
-    try:
-        while True:
-            next(steps)
-    except StopIteration as finished:
-        return units.heights(finished.value)
+    return units.heights(result_of(backend_on("cpu").distances(both, np.arange(len(a)), others)))
 
 
 def _job(
@@ -96,28 +93,25 @@ def _started(problem: Problem) -> Started:
 
 def _cluster(backend: Backend, problem: Problem) -> Events:
     yield _started(problem)
-    yield from Run(backend, problem).events()
+    yield from run(backend, problem, problem.rows - 1)
 
 
 def _labels(backend: Backend, problem: Problem, k: int | None, height: float | None) -> Events:
     cuts.check_cut(problem.rows, k, height)
     yield _started(problem)
-    if height is None:
-        run = Run(backend, problem, steps=problem.rows - int(k or 1))
-    else:
-        run = Run(backend, problem, height=float(height), skip_above=True)
+    steps, limit = problem.rows - int(k or 1), math.inf if height is None else float(height)
+    ledger = None
     with suppress(NeedsWholeRun):
-        yield from run.progress()
-    if not run.finished:
+        ledger = yield from progress_only(run(backend, problem, steps, limit, skip_above=True))
+    if ledger is None:
         backend.close()
-        run = Run(backend, problem, height=run.ledger.height)
-        yield from run.progress()
-    yield Labels(cuts.labels_of_groups(run.ledger.groups()))
+        ledger = yield from progress_only(run(backend, problem, steps, limit))
+    yield Labels(cuts.labels_of_groups(ledger.groups()))
 
 
 def _distances(backend: Backend, problem: Problem) -> Events:
     yield _started(problem)
-    _, points, _, units = recast(problem, "average")
+    _, points, _, units = yield from recast(problem, "average")
     step = max(1, _BLOCK_VALUES // problem.rows)
     for first in range(0, problem.rows, step):
         rows = backend.xp.arange(first, min(first + step, problem.rows))

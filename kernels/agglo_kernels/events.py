@@ -1,13 +1,14 @@
 """What a running job yields. Closing its generator cancels the job."""
 
 from collections.abc import Generator
-from typing import NamedTuple, TypeAlias, TypeVar
+from typing import NamedTuple, TypeAlias, TypeVar, cast
 
 from agglo_kernels.arrays import Array, Floats, Ints
 from agglo_kernels.options import Options
 from agglo_kernels.scaling import Scaling
 
-COMPILING, SEARCHING, MERGING = "compiling", "finding neighbours", "merging"
+COMPILING, PREPARING = "compiling", "preparing"
+SEARCHING, MERGING = "finding neighbours", "merging"
 
 
 class Started(NamedTuple):
@@ -65,3 +66,12 @@ _Result = TypeVar("_Result")
 Steps: TypeAlias = Generator[Progress, None, _Result]
 """Work that reports while it runs: `result = yield from steps`."""
 Loop: TypeAlias = Generator[Progress | Found, None, None]
+
+
+def result_of(steps: Steps[_Result]) -> _Result:
+    """Run to the end without reporting."""
+    try:
+        while True:
+            next(steps)
+    except StopIteration as finished:
+        return cast(_Result, finished.value)

@@ -8,8 +8,9 @@ import numpy as np
 
 from agglo_kernels import state
 from agglo_kernels.arrays import Array, Floats, array_module
-from agglo_kernels.chunks import map_rows
+from agglo_kernels.chunks import map_rows_in_steps
 from agglo_kernels.errors import InputError
+from agglo_kernels.events import Steps
 from agglo_kernels.options import ANGULAR_METRICS, GEOMETRIC_METHODS, METHODS
 from agglo_kernels.problem import Problem
 from agglo_kernels.scaling import unit_rows
@@ -65,7 +66,7 @@ class Geometry(NamedTuple):
         return not summarised and self.rule != state.SINGLE
 
 
-def recast(problem: Problem, method: str) -> Geometry:
+def recast(problem: Problem, method: str) -> Steps[Geometry]:
     """As "average", scores are the distances themselves, up to their units."""
     values, options = problem.values, problem.options
     name = _NAMED_POWERS.get(options.p or 0, str(options.metric))
@@ -79,7 +80,7 @@ def recast(problem: Problem, method: str) -> Geometry:
     if name in (*ANGULAR_METRICS, "hamming", "jaccard"):
         shift = 0
     if name != "precomputed":
-        values = map_rows(_row_transform(name, 2.0**shift), values)
+        values = yield from map_rows_in_steps(_row_transform(name, 2.0**shift), values)
     points = Points(values, problem.rows, metric, options.p or 2.0**shift)
 
     xp, exponent = array_module(values), 2 * shift if name == "sqeuclidean" else shift

@@ -61,7 +61,11 @@ def _cached(function: F, dispatcher: Any) -> F:
 def _cache_folder(sources: Path) -> str:
     """Named after everything a kernel may use, since Numba watches only the kernel's own file."""
     digest = hashlib.sha256()
-    for source in [*sorted(sources.glob("*.py")), Path(__file__).with_name("state.py")]:
+    for source in [
+        *sorted(sources.glob("*.py")),
+        Path(__file__),
+        Path(__file__).with_name("state.py"),
+    ]:
         digest.update(source.read_bytes())
     if not (root := os.environ.get("NUMBA_CACHE_DIR")):
         from platformdirs import user_cache_dir

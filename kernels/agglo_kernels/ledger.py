@@ -21,7 +21,7 @@ class Ledger:
         self._kernels = numbering
         self.found = self.released = 0
         self.floor = 0.0
-        self._rule, self._units, self._steps, self.height = rule, units, steps, height
+        self._rule, self._units, self._steps, self._height = rule, units, steps, height
         self._beyond = units.score(height) * (1 + 1e-9) if height < math.inf else height
         self._held: list[tuple[Ints, Ints, Floats]] = []
         self._level = np.zeros(rows)
@@ -56,7 +56,7 @@ class Ledger:
             order = _stable_order(score)
             a, b, score = a[order], b[order], score[order]
         heights = self._units.heights(score[: self._steps - self.released])
-        if self.height < math.inf and (above := heights > self.height).any():
+        if self._height < math.inf and (above := heights > self._height).any():
             heights = heights[: above.argmax()]
             self._steps = self.released + len(heights)
         if len(heights):

@@ -7,10 +7,11 @@ from pathlib import Path
 from agglo_kernels.errors import CapacityError
 from agglo_kernels.intake import count_rows
 from agglo_kernels.options import ANGULAR_METRICS, GEOMETRIC_METHODS, Options
+from agglo_kernels.threads import thread_count
 
 ROW_BYTES = 1_400_000_000
 """The most that the greedy loop's rows of scores take."""
-_BYTES_A_ROW = 1024  # lists, the ledger and the result
+_BYTES_A_ROW = 1800  # lists, the ledger and the result
 _ALWAYS_FITS = 1 << 26  # looking costs more than a job this small
 _CGROUPS = (
     ("", "memory.max", "memory.current", "inactive_file"),
@@ -24,6 +25,8 @@ def memory_needed(shape: tuple[int, ...], options: Options, copies: int = 0) -> 
     rows, size = count_rows(shape, precomputed), 8 * math.prod(shape)
     working = 0 if precomputed else size * 9 // 4  # centres, residues and a 16-bit sketch
     working += size * (copies + (options.scale is not None))
+    if not precomputed:  # each thread transposes 32 rows at a time
+        working += 32 * size // rows * min(thread_count(), -(-rows // 32))
     return working + _BYTES_A_ROW * rows + _score_bytes(rows, options.resolved())
 
 

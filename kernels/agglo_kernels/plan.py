@@ -6,7 +6,7 @@ from contextlib import closing
 from agglo_kernels.arrays import Array
 from agglo_kernels.backend import Backend
 from agglo_kernels.boruvka import boruvka
-from agglo_kernels.chunks import map_rows
+from agglo_kernels.chunks import map_rows_in_steps
 from agglo_kernels.events import Found, Loop, Steps
 from agglo_kernels.geometry import Geometry
 from agglo_kernels.rounds import NeedsWholeRun, rounds
@@ -26,13 +26,13 @@ def find_merges(backend: Backend, geometry: Geometry, ceiling: float) -> Loop:
             yield Found(first[copies], copies, backend.xp.zeros(len(copies)), 0.0)
             origin = backend.xp.flatnonzero(first == origin)
             mass = backend.sum_by(first, geometry.mass)
-            geometry = _take(geometry._replace(mass=mass), origin)
+            geometry = yield from _take(geometry._replace(mass=mass), origin)
     if len(origin) <= backend.few_rows:
         loop = backend.cluster_few(geometry)
     else:
         order = yield from backend.arrange(geometry.points)
         if order is not None:
-            origin, geometry = origin[order], _take(geometry, order)
+            origin, geometry = origin[order], (yield from _take(geometry, order))
         loop = _run(backend, geometry, ceiling)
     with closing(loop):
         for step in loop:
@@ -41,8 +41,8 @@ def find_merges(backend: Backend, geometry: Geometry, ceiling: float) -> Loop:
             yield step
 
 
-def _take(geometry: Geometry, rows: Array) -> Geometry:
-    values = map_rows(lambda piece: piece, geometry.points.values, rows)
+def _take(geometry: Geometry, rows: Array) -> Steps[Geometry]:
+    values = yield from map_rows_in_steps(lambda piece: piece, geometry.points.values, rows)
     points = geometry.points._replace(values=values, total=len(rows))
     return geometry._replace(points=points, mass=geometry.mass[rows])
 

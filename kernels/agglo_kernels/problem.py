@@ -52,7 +52,7 @@ def check(array: Array, options: Options, weights: object = None, ask: bool = Fa
     largest = max(highest, -lowest)
     if options.metric in ANGULAR_METRICS:
         _check_directions(values, str(options.metric))
-    elif options.metric in ("euclidean", "sqeuclidean"):
+    elif options.metric in ("euclidean", "sqeuclidean") or options.p == 2:
         _check_span(values, largest)
     return Problem(values, rows, largest, _weights(weights, rows, values), options, scaling)
 
@@ -140,9 +140,10 @@ def _check_span(values: Array, largest: float) -> None:
         return bool(((xp.abs(values[piece]) < tiny) & (values[piece] != 0)).any())
 
     if any(over_pieces(has_tiny, values)):
-        rows = to_host(values) + 0.0
-        coarse = np.where(np.abs(rows) < tiny, 0.0, rows)
-        if len(np.unique(coarse, axis=0)) < len(np.unique(rows, axis=0)):
+        rows = to_host(values)
+        fine = {hash((row + 0.0).tobytes()) for row in rows}
+        coarse = {hash(np.where(np.abs(row) < tiny, 0.0, row).tobytes()) for row in rows}
+        if len(coarse) < len(fine):
             raise InputError(
                 f"{place(divmod(int(np.abs(rows).argmax()), rows.shape[1]))} has magnitude "
                 f"{largest:g} but some rows differ only below {tiny:g}: float64 cannot square both"

@@ -17,17 +17,23 @@ class Search:
     def refill(
         self, queries: Array, live: Array, groups: Array = None, enough: Array = None
     ) -> Steps[None]:
-        """Leave each query a settled list that has its nearest, or a radius of `enough`."""
+        """Leave each query a settled list that has its nearest, or a radius of enough[group]."""
         backend, clusters, lists = self.backend, self.clusters, self.lists
         groups = self._own_groups if groups is None else groups
-        enough = backend.xp.full(len(queries), lists.ceiling) if enough is None else enough
+
+        def wanted(slots: Array) -> Array:
+            if enough is None:
+                return backend.xp.full(len(slots), lists.ceiling)
+            return enough[groups[slots]]
+
         if self._bounds_decide and (
-            yield from backend.quick_search(clusters, lists, queries, live, groups, enough)
+            yield from backend.quick_search(clusters, lists, queries, live, groups, wanted(queries))
         ):
             yield from backend.settle(clusters, lists, queries)
-            undecided = lists.other[:, 0][queries] < 0
-            asked, queries = len(queries), queries[undecided]
-            queries = queries[lists.bound[:, 0][queries] < enough[undecided]]
-            self._bounds_decide = len(queries) < max(0.75 * asked, len(live) / 8)
+            # A search for most of the clusters may have replaced the lists of all.
+            renewed = live if 2 * len(queries) > len(live) else queries
+            queries = renewed[lists.other[:, 0][renewed] < 0]
+            queries = queries[lists.bound[:, 0][queries] < wanted(queries)]
+            self._bounds_decide = len(queries) < max(0.75 * len(renewed), len(live) / 8)
         if len(queries):
             yield from backend.exact_search(clusters, lists, queries, live, groups)

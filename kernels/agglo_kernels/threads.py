@@ -8,6 +8,7 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
+from agglo_kernels.errors import InputError
 from agglo_kernels.events import SEARCHING, Progress, Steps
 
 _TICK_SECONDS = 0.1
@@ -17,7 +18,9 @@ _TICK_SECONDS = 0.1
 def thread_count() -> int:
     """AGGLO_THREADS, or the cores that this process and its container may use."""
     if setting := os.environ.get("AGGLO_THREADS"):
-        return max(1, int(setting))
+        if not setting.isdecimal() or int(setting) < 1:
+            raise InputError(f"AGGLO_THREADS must be a whole number from 1, not {setting!r:.40}")
+        return int(setting)
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     with suppress(OSError, ValueError):  # no cgroup, or no quota
         quota, period = map(int, Path("/sys/fs/cgroup/cpu.max").read_text().split())

@@ -109,3 +109,29 @@ def test_the_oracle_rejects_wrong_trees(judge):
             judge(data, wrong, "average")
     with pytest.raises(AssertionError):
         judge([[0], [1], [3]], np.array([[1, 2, 2, 2], [0, 3, 1, 3]]), "median")
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+def test_a_search_for_most_points_keeps_what_is_known_of_a_tight_patch(metric):
+    random = np.random.default_rng(0)
+    loose = np.repeat(random.normal(0, 10, (150, 32)), 10, axis=0) + random.normal(size=(1500, 32))
+    patch = random.normal(0, 10, 32) + 1e-3 * random.random((400, 2)) @ random.normal(size=(2, 32))
+    data = np.r_[loose, patch]
+    expected = hierarchy.linkage(data, "single", metric)[:, 2]
+    np.testing.assert_allclose(linkage(data, "single", metric)[:, 2], expected, 1e-9, 1e-14)
+
+
+@pytest.mark.parametrize("method", ["average", "complete"])
+def test_gaps_over_three_hundred_orders_of_magnitude(method):
+    data = np.random.default_rng(0).permutation(1.5 ** np.arange(-900.0, 900))[:, None]
+    expected = hierarchy.linkage(data, method, "cityblock")
+    np.testing.assert_allclose(linkage(data, method, "cityblock"), expected, rtol=1e-9)
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cityblock", "chebyshev"])
+@pytest.mark.parametrize("method", ["average", "complete", "weighted"])
+def test_large_clusters_beside_a_chain_that_stalls_the_rounds(method, metric):
+    chain = 1e3 + np.outer(np.arange(900.0) ** 2, [1, 0.5]) * np.linspace(1, 1.1, 900)[:, None]
+    data = np.r_[sample("gaussian", 600, 2), sample("uniform", 300, 2) + 30, chain]
+    expected = hierarchy.linkage(data, method, metric)
+    np.testing.assert_allclose(linkage(data, method, metric), expected, rtol=1e-9)

@@ -9,9 +9,9 @@ import pytest
 
 import agglo
 from agglo_kernels import engine, threads
-from agglo_kernels.cpu import matrices, tasks
+from agglo_kernels.cpu import kdtree, matrices, tasks
 from agglo_kernels.cpu.tasks import Crew
-from agglo_kernels.events import Merges, Progress, Started
+from agglo_kernels.events import Merges, Progress, Started, result_of
 from agglo_kernels.ledger import Ledger
 from agglo_kernels.options import METHODS, Options
 from agglo_kernels.state import STORED, Points
@@ -96,3 +96,11 @@ def test_stored_distances_past_32_bit_indices(rows, tmp_path):
     points, out = Points(np.asarray(condensed), rows, STORED, 1.0), np.empty((1, rows))
     list(matrices.fill_distances(Crew(), points, np.array([rows - 3]), points, out))
     assert out[0, -4:].tolist() == [0, 0, 1, 2]
+
+
+def test_a_mostly_constant_column_does_not_spoil_the_tree():
+    data = sample("uniform", 4000, 3)
+    data[:, 0] = 100 * (data[:, 0] > 0.8)
+    tree = result_of(kdtree.build(Crew(), data, np.arange(4000)))
+    child = tree.nodes[0, kdtree.CHILD]
+    assert tree.nodes[child, kdtree.STOP] == (data[:, 0] == 0).sum()

@@ -13,7 +13,14 @@ from agglo_kernels.cpu.merging import merge_clusters
 from agglo_kernels.cpu.products import bounded_search
 from agglo_kernels.cpu.scan import exact_search
 from agglo_kernels.cpu.schedule import Pairs
-from agglo_kernels.cpu.scores import as_points, pair_cost, point_cost
+from agglo_kernels.cpu.scores import (
+    UNUSED_BENCH,
+    WORTH_A_TILE,
+    Bench,
+    as_points,
+    pair_cost,
+    point_cost,
+)
 from agglo_kernels.cpu.sketch import Sketch
 from agglo_kernels.cpu.tasks import Crew
 from agglo_kernels.events import Loop, Steps
@@ -115,7 +122,7 @@ class CpuBackend:
         return bounded_search(self._crew, clusters, self._sketch, lists, pairs, groups)
 
     def _tree_pays(self, clusters: Clusters) -> bool:
-        """A centre met in the tree costs about as much as this many pairs in a tile."""
+        # A centre met in the tree costs about as much as this many pairs met otherwise.
         pairs = 12 if clusters.points.metric <= EUCLIDEAN else 5
         pays = clusters.centre.shape[1] <= _ALWAYS_TREE or (self._tree_share or 0) * pairs < 1
         return bool(pays and self.needs_centres(clusters.points) and len(clusters.centre))
@@ -160,10 +167,15 @@ class CpuBackend:
 
     def settle(self, clusters: Clusters, lists: Neighbours, slots: Array) -> Steps[None]:
         cost = len(slots) * (5 + 8 * point_cost(clusters.points))
-        if clusters.by_members:
-            cost += 8 * point_cost(clusters.points) * len(clusters.size) * clusters.size.max()
-        halt = self._crew.halt
-        return self._crew.map(upkeep.settle, len(slots), cost, clusters, lists, slots, halt)
+        largest = int(clusters.size.max()) if clusters.by_members else 0
+        cost += 8 * point_cost(clusters.points) * len(clusters.size) * largest
+
+        def work(first: int, last: int) -> None:
+            tiled = largest >= WORTH_A_TILE
+            bench = Bench.for_points(clusters.points, self._crew.halt) if tiled else UNUSED_BENCH
+            upkeep.settle(clusters, lists, slots, bench, first, last)
+
+        return self._crew.run(upkeep.settle, work, len(slots), cost)
 
     def match(self, lists: Neighbours, live: Array) -> Steps[tuple[Array, Array, Array]]:
         pairs, scores = np.empty((2, len(live)), np.int64), np.empty(len(live))
@@ -194,8 +206,8 @@ class CpuBackend:
             return True
         if not clusters.by_members or row_supply.room_for(clusters, count) < count:
             return False
-        if count == len(clusters.size):
-            return False
+        if count == len(clusters.size):  # very wide points cost more to meet twice than to store
+            return point_cost(clusters.points) > 12
         if self._tree_pays(clusters):
             return count <= _few_enough(clusters)
         search = pair_cost(clusters, queries, live) / (2 if 2 * len(queries) > count else 1)
@@ -222,8 +234,10 @@ class CpuBackend:
         else:
             yield from row_supply.on_demand(crew, clusters, lists, live)
 
-    def drop_within(self, lists: Neighbours, groups: Array) -> Steps[None]:
-        return self._crew.map(upkeep.drop_within, len(groups), 2 * lists.other.size, lists, groups)
+    def drop_within(self, lists: Neighbours, groups: Array) -> Steps[bool]:
+        unsettled, cost = np.zeros(1, bool), 2 * lists.other.size
+        yield from self._crew.map(upkeep.drop_within, len(groups), cost, lists, groups, unsettled)
+        return bool(unsettled[0])
 
     def cheapest_edges(
         self, lists: Neighbours, groups: Array, points: Array

@@ -9,9 +9,9 @@ from agglo_kernels.cpu import kdtree, simd
 from agglo_kernels.cpu.agenda import Agenda, partner, prime, record, set_nearest
 from agglo_kernels.cpu.kdtree import AXIS, CHILD, DEPTH, PARENT, START, STOP, KdTree, margin
 from agglo_kernels.cpu.merging import merge_clusters, merge_pair
-from agglo_kernels.cpu.scores import member_score
+from agglo_kernels.cpu.scores import Bench, member_score
 from agglo_kernels.cpu.simd import SHORT, element, greater, if_less, lesser, load, load_first
-from agglo_kernels.cpu.tasks import Crew, announce
+from agglo_kernels.cpu.tasks import Crew
 from agglo_kernels.events import Loop
 from agglo_kernels.jit import inline, lean_kernel, routine, wide
 from agglo_kernels.state import CHEBYSHEV, SQUARES, Clusters, Neighbours
@@ -29,7 +29,7 @@ class Shelf(NamedTuple):
     leaf: Array
     """Both by slot."""
     stack: Array
-    halt: Array
+    bench: Bench
 
 
 def greedy(crew: Crew, clusters: Clusters, lists: Neighbours, live: Array, keep: int) -> Loop:
@@ -40,18 +40,20 @@ def greedy(crew: Crew, clusters: Clusters, lists: Neighbours, live: Array, keep:
     # Each union's members are written anew after the rest, and the gaps closed now and then.
     listed = len(clusters.members)
     roomy = clusters._replace(members=np.tile(clusters.members, 4))
-    yield from announce(_advance)
+    bench = Bench.for_points(clusters.points, crew.halt)
     while (left := len(live) - int(agenda.done[0])) > keep:
         # Boxes only grow as the centres move, so the tree is built anew as it empties.
         tree = yield from kdtree.build(crew, clusters.centre, live[clusters.size[live] > 0], _LEAF)
         kdtree.fit(tree, clusters)
         table, stack = np.zeros((2 * d + 3, left + SHORT)), np.empty(DEPTH, np.int64)
-        shelf = Shelf(table, column, leaf, stack, crew.halt)
+        shelf = Shelf(table, column, leaf, stack, bench)
         table[-1] = np.arange(left + SHORT)
         _stock(tree, clusters, shelf)
         until = len(live) - max(left // 2 if left > 8 * _LEAF else 1, keep)
         while (first := int(agenda.done[0])) < until:
-            _advance(agenda, tree, roomy, shelf, live, place, until)
+            # Scoring two large clusters may take long enough to need watching.
+            cost = float(clusters.size.max()) ** 2 if listed else 0.0
+            yield from crew.map(_advance, 1, cost, agenda, tree, roomy, shelf, live, place, until)
             yield agenda.since(first, live)
             if listed:
                 yield from merge_clusters(crew, roomy, live[:0], live[:0], np.empty(0), False)
@@ -149,7 +151,7 @@ def _nearest(tree: KdTree, clusters: Clusters, shelf: Shelf, slot: int) -> tuple
                     tree.slots[first + lane],
                     simd.if_equal(column, first + lane, np.inf, score),
                 )
-                value = member_score(clusters, slot, other, shelf.halt)
+                value = member_score(clusters, slot, other, shelf.bench)
                 visits += clusters.size[slot] * clusters.size[other]
                 if value < best:
                     best, nearest, reach = value, first + lane, _squared_reach(clusters, value)
@@ -165,7 +167,8 @@ def _squared_reach(clusters: Clusters, score: float) -> Any:
     """Centres with a squared distance of this or more belong to clusters that score no less."""
     if clusters.points.metric == SQUARES:
         return score
-    return score * score * (clusters.centre.shape[1] if clusters.points.metric == CHEBYSHEV else 1)
+    stretch = clusters.centre.shape[1] if clusters.points.metric == CHEBYSHEV else 1
+    return greater(score * score * stretch, 1e-290)  # below that, squares vanish
 
 
 @inline
@@ -194,7 +197,11 @@ def _advance(
     live: Array,
     place: Array,
     until: int,
+    first: int,
+    last: int,
 ) -> None:
+    if first == last:
+        return
     prime(agenda)
     work, end = 0, len(clusters.share)
     while agenda.done[0] < until and work < _VISITS_A_CALL and end <= 3 * len(clusters.share):

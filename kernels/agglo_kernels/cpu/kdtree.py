@@ -13,8 +13,8 @@ from agglo_kernels.state import Clusters
 
 LEAF = 24
 _SAMPLE = 15
-DEPTH = 256
-"""A split leaves at least an eighth on each side, so no tree of 2**31 points is this deep."""
+_LOPSIDED, DEPTH = 64, 2048
+"""A split leaves at least a 64th on each side, so no tree of 2**31 points is this deep."""
 
 START, STOP, CHILD, PARENT, AXIS = range(5)
 
@@ -36,7 +36,7 @@ def build(crew: Crew, centre: Array, live: Array, leaf: int = LEAF) -> Steps[KdT
     slots, spare = live.copy(), np.empty_like(live)
 
     def grow(start: int, stop: int, leaf: int) -> tuple[Array, Array]:
-        room = 16 * (stop - start) // leaf + 3
+        room = 2 * (stop - start) // max(1, leaf // _LOPSIDED) + 3
         nodes, split = np.empty((room, 5), np.int32), np.empty(room)
         nodes[0] = start, stop, 0, -1, 0
         count = _grow(centre, slots, spare, nodes, split, leaf, np.empty(_SAMPLE))
@@ -82,7 +82,10 @@ def _choose_split(centre: Array, slots: Array, sample: Array) -> tuple[int, floa
         for j in range(i):
             sample[j], value = lesser(sample[j], value), greater(sample[j], value)
         sample[i] = value
-    return axis, sample[count // 2]
+    middle = count // 2
+    while middle < count - 1 and sample[middle] == sample[0]:  # or nothing would fall below it
+        middle += 1
+    return axis, sample[middle]
 
 
 @lean_kernel
@@ -102,7 +105,7 @@ def _grow(
                 middle, above = middle + below, above + (not below)
             for i in range(middle, stop):
                 slots[np.uint64(i)] = element(spare, start + i - middle)
-            least = (stop - start + 7) // 8
+            least = (stop - start + _LOPSIDED - 1) // _LOPSIDED
             middle = min(max(middle, start + least), stop - least)
             nodes[node, CHILD], nodes[node, AXIS], split[node] = count, axis, pivot
             nodes[count, START], nodes[count, STOP] = start, middle

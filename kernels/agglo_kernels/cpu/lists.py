@@ -4,7 +4,7 @@ import numpy as np
 
 from agglo_kernels.arrays import Array
 from agglo_kernels.cpu.rules import lance_williams
-from agglo_kernels.cpu.scores import score
+from agglo_kernels.cpu.scores import Bench, score
 from agglo_kernels.jit import inline, lean_kernel, wide
 from agglo_kernels.state import TIE, Clusters, Neighbours
 
@@ -70,7 +70,7 @@ def clear(lists: Neighbours, slots: Array, exact: bool) -> None:
 
 @lean_kernel
 def settle(
-    clusters: Clusters, lists: Neighbours, slots: Array, halt: Array, first: int, last: int
+    clusters: Clusters, lists: Neighbours, slots: Array, bench: Bench, first: int, last: int
 ) -> None:
     """Score entries exactly, lowest bound first, until none that is left could be the nearest."""
     length = lists.other.shape[1]
@@ -84,7 +84,7 @@ def settle(
                 limit = min(limit, lists.bound[slot, place] * TIE)
                 place += 1
                 continue
-            value, reach, to = score(clusters, slot, other, halt), radius(lists, slot), place
+            value, reach, to = score(clusters, slot, other, bench), radius(lists, slot), place
             if value > reach * TIE:
                 other, value = -1, reach
             while to + 1 < length and lists.other[slot, to + 1] >= 0:
@@ -182,14 +182,17 @@ def unite(
 
 
 @lean_kernel
-def drop_within(lists: Neighbours, groups: Array, first: int, last: int) -> None:
-    """Remove the entries that are in their slot's own group."""
+def drop_within(lists: Neighbours, groups: Array, unsettled: Array, first: int, last: int) -> None:
+    """Remove the entries that are in their slot's own group; flag an inexact first entry."""
     for slot in range(first, last):
-        if lists.other[slot, 0] < 0:
+        head = lists.other[slot, 0]
+        if head < 0 or (lists.exact[slot, 0] and groups[head] != groups[slot]):
             continue
-        kept, reach = 0, radius(lists, slot)
+        kept, reach = wide(0), radius(lists, slot)
         for place in range(lists.other.shape[1]):
             other = wide(lists.other[slot, place])
             _move(lists, slot, place, kept)
             kept += (other >= 0) & (groups[max(other, 0)] != groups[slot])
         _cut(lists, slot, kept, reach, False)
+        if kept and not lists.exact[slot, 0]:
+            unsettled[0] = True

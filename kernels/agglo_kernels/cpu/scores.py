@@ -13,6 +13,8 @@ from agglo_kernels.jit import inline, routine, wide
 from agglo_kernels.state import COMPLETE, MINKOWSKI, SHARP, SQUARES, STORED, WARD, Clusters, Points
 
 BLOCK_ROWS = 512
+WORTH_A_TILE = 24
+"""Members. Two smaller clusters are scored pair by pair, and need no bench."""
 
 
 class Bench(NamedTuple):
@@ -25,20 +27,25 @@ class Bench(NamedTuple):
     row_points: Array
     column_points: Array
     column_ends: Array
+    pair: Array
     halt: Array
 
     @classmethod
     def for_points(cls, points: Points, halt: Array) -> "Bench":
         return cls(
-            aligned(BLOCK_ROWS, PANEL),
+            aligned(BLOCK_ROWS, PANEL, make=np.empty),
             aligned(points.values.shape[1] if points.metric < STORED else 1, PANEL),
             aligned(TILE_ROWS, PANEL),
             aligned(3, PANEL),
             np.empty(TILE_ROWS, np.int64),
             np.empty(PANEL, np.int64),
             np.empty(PANEL, np.int64),
+            np.empty(2, np.int64),
             halt,
         )
+
+
+UNUSED_BENCH = Bench.for_points(Points(np.empty((0, 0)), 0, SQUARES, 0.0), np.zeros(1, np.uint8))
 
 
 @routine
@@ -67,32 +74,6 @@ def centre_score(clusters: Clusters, a: int, b: int) -> Any:
     if base < SHARP * (clusters.blur[a] + clusters.blur[b]):
         base = _sharpened(clusters, a, b)
     return _from_base(clusters, a, b, base)
-
-
-@routine
-def member_score(clusters: Clusters, a: int, b: int, halt: Array) -> Any:
-    members, start, share, base = clusters.members, clusters.start, clusters.share, 0.0
-    for i in range(start[a], start[a] + clusters.size[a]):
-        if simd.is_set(halt):
-            break
-        mean = 0.0
-        for j in range(start[b], start[b] + clusters.size[b]):
-            apart = distance(clusters.points, members[i], members[j])
-            if clusters.rule == COMPLETE:
-                base = simd.greater(base, apart)
-            else:
-                mean += share[members[j]] * apart
-        base += share[members[i]] * mean
-    return _from_base(clusters, a, b, base)
-
-
-@inline
-def score(clusters: Clusters, a: int, b: int, halt: Array) -> Any:
-    if clusters.by_members:
-        return member_score(clusters, a, b, halt)
-    if clusters.points.metric == SQUARES:
-        return centre_score(clusters, a, b)
-    return distance(clusters.points, a, b)
 
 
 @inline
@@ -189,6 +170,35 @@ def block(clusters: Clusters, rows: Array, columns: Array, bench: Bench) -> None
         total = load(out, r * PANEL, PANEL) + (load(lanes, 0, PANEL) + clusters.spread[row])
         slack = load(lanes, PANEL, PANEL) + clusters.slack[row]
         store(out, r * PANEL, total / slack if clusters.rule == WARD else total)
+
+
+@routine
+def member_score(clusters: Clusters, a: int, b: int, bench: Bench) -> Any:
+    size_a, size_b = clusters.size[a], clusters.size[b]
+    if max(size_a, size_b) >= WORTH_A_TILE and min(size_a, size_b) >= 4:
+        bench.pair[0], bench.pair[1] = (a, b) if size_a < size_b else (b, a)
+        _member_bases(clusters, bench.pair[:1], bench.pair[1:], bench)
+        return _from_base(clusters, a, b, bench.out[0, 0])
+    members, start, share, base = clusters.members, clusters.start, clusters.share, 0.0
+    for i in range(start[a], start[a] + size_a):
+        mean = 0.0
+        for j in range(start[b], start[b] + size_b):
+            apart = distance(clusters.points, members[i], members[j])
+            if clusters.rule == COMPLETE:
+                base = simd.greater(base, apart)
+            else:
+                mean += share[members[j]] * apart
+        base += share[members[i]] * mean
+    return _from_base(clusters, a, b, base)
+
+
+@inline
+def score(clusters: Clusters, a: int, b: int, bench: Bench) -> Any:
+    if clusters.by_members:
+        return member_score(clusters, a, b, bench)
+    if clusters.points.metric == SQUARES:
+        return centre_score(clusters, a, b)
+    return distance(clusters.points, a, b)
 
 
 def point_cost(points: Points) -> float:

@@ -181,9 +181,10 @@ class CudaBackend:
         for step in rounds(Search(self, condensed, math.inf)):
             yield step._replace(a=live[step.a], b=live[step.b]) if isinstance(step, Found) else step
 
-    def drop_within(self, lists: Neighbours, groups: Array) -> Steps[None]:
+    def drop_within(self, lists: Neighbours, groups: Array) -> Steps[bool]:
         launch("drop_within", len(groups), lists, groups)
-        return self._meter.spend(lists.other.size)
+        yield from self._meter.spend(lists.other.size)
+        return True
 
     def cheapest_edges(
         self, lists: Neighbours, groups: Array, points: Array

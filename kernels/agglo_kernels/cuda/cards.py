@@ -16,7 +16,7 @@ from agglo_kernels.intake import count_rows
 from agglo_kernels.memory import ROW_BYTES
 from agglo_kernels.options import Options
 from agglo_kernels.problem import check
-from agglo_kernels.run import Run
+from agglo_kernels.run import run
 
 _BYTES_A_ROW = 1536
 _PIECES = 10 << 27  # temporary arrays of the checks and transforms, which work in pieces
@@ -50,8 +50,8 @@ def fault(index: int) -> str | None:
 def _trial(index: int, data: Array, method: str) -> Array:
     backend = CudaBackend(index)
     backend.few_rows = 16
-    run = Run(backend, check(upload(data), Options(method).resolved()))
-    yield from (event.linkage for event in run.events() if isinstance(event, Merges))
+    events = run(backend, check(upload(data), Options(method).resolved()), len(data) - 1)
+    yield from (event.linkage for event in events if isinstance(event, Merges))
 
 
 def memory_needed(index: int, array: Array, options: Options) -> int:
