@@ -29,7 +29,7 @@ def fastcluster(data, method, metric):
 def fastcluster_vector(data, method, metric):
     import fastcluster
 
-    return fastcluster.linkage_vector(data, method, metric)
+    return fastcluster.linkage_vector(data, method, metric.replace("shev", "chev"))  # its spelling
 
 
 def blas_fastcluster(data, method, metric):

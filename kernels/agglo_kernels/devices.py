@@ -134,7 +134,7 @@ def _working_gpu(device: str) -> int:
 
         present = range(cards.count())
     except ImportError as error:
-        reason = f"CuPy cannot be loaded ({error}); install agglo[cuda12] or agglo[cuda13]"
+        reason = f"CuPy cannot be loaded ({error}); install the cuda12 or cuda13 extra"
         raise DeviceError(f"no working GPU: {reason}") from error
     except DeviceError as error:
         raise DeviceError(f"no working GPU: {error}") from None

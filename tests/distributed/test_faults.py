@@ -189,4 +189,4 @@ def test_without_the_extra():
     script = "import sys, agglo; sys.modules['distributed'] = None; "
     script += "agglo.cluster([1, 2], scheduler='tcp://127.0.0.1:1')"
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
-    assert "DeviceError: a scheduler needs Dask: pip install 'agglo[distributed]'" in result.stderr
+    assert "DeviceError: a scheduler needs Dask: install agglo's distributed extra" in result.stderr

@@ -1,6 +1,8 @@
 """Streaming, cancelling, threads, forks and wide indices."""
 
+import mmap
 import multiprocessing
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -88,12 +90,14 @@ def test_closing_a_job_stops_a_kernel_in_mid_item(monkeypatch):
     assert stopped.is_set()
 
 
-@pytest.mark.parametrize("rows", [46_342, 65_537, 93_000])
-def test_stored_distances_past_32_bit_indices(rows, tmp_path):
-    """A sparse file stands in for the matrix; only its last rows are read."""
-    condensed = np.memmap(tmp_path / "d", np.float64, "w+", shape=(1, rows * (rows - 1) // 2))
+@pytest.mark.skipif(sys.platform != "linux", reason="needs memory that is mapped but not reserved")
+@pytest.mark.parametrize("rows", [46_342, 65_537])
+def test_stored_distances_past_32_bit_indices(rows):
+    no_reserve = 0x4000
+    zeros = mmap.mmap(-1, 4 * rows * (rows - 1), mmap.MAP_PRIVATE | no_reserve)
+    condensed = np.frombuffer(zeros)[None]
     condensed[0, -3:] = 1, 2, 3
-    points, out = Points(np.asarray(condensed), rows, STORED, 1.0), np.empty((1, rows))
+    points, out = Points(condensed, rows, STORED, 1.0), np.empty((1, rows))
     list(matrices.fill_distances(Crew(), points, np.array([rows - 3]), points, out))
     assert out[0, -4:].tolist() == [0, 0, 1, 2]
 

@@ -72,7 +72,7 @@ def test_small_jobs_pass_a_full_queue_of_large_ones(scripted):
     stages = []
     waiting.result(progress=lambda progress: (stages.append(progress.stage), server.release()))
     assert stages[0] == "waiting for a worker"
-    assert set(server.notes()) == {"run device=cpu scheduler=tcp://127.0.0.1:1"}
+    assert set(server.notes()) == {"run device=auto scheduler=tcp://127.0.0.1:1"}
 
 
 def test_each_gpu_takes_jobs(scripted):

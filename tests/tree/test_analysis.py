@@ -137,7 +137,7 @@ def test_assignment_uses_the_fitted_scaling(tiles, monkeypatch, metric, search):
 
 
 def test_columns_are_matched_by_name():
-    frame = pd.DataFrame({"x": [0, 10], "y": [10, 0]})
+    frame = pd.DataFrame({"x": [1, 10], "y": [10, 0]})
     new = pd.DataFrame({"y": [9], "unused": [np.nan], "x": [1]})
     assert agglo.cluster(frame).assign(frame, new, 2).tolist() == [0]
 

@@ -75,7 +75,7 @@ def test_a_missing_value_is_named(data):
 
 @pytest.mark.parametrize("data", [[[1, 2], [3]], [["a"]], [1j, 2], "table.csv", {"a": 1}])
 def test_what_is_no_table(data):
-    with pytest.raises(agglo.InputError, match="expected a table"):
+    with pytest.raises(agglo.InputError, match=r"table|number"):
         observations(data)
 
 

@@ -18,7 +18,7 @@ def connect(scheduler: object, array: Array, options: Options, local: Backend) -
         from agglo_kernels.distributed.team import Team
     except ImportError as error:
         raise DeviceError(
-            f"a scheduler needs Dask: pip install 'agglo[distributed]' ({error})"
+            f"a scheduler needs Dask: install agglo's distributed extra ({error})"
         ) from None
     from agglo_kernels.distributed.spread import SpreadBackend
 

@@ -21,6 +21,10 @@ arange, full, ones, zeros = (
 )
 
 
+def concatenate(arrays):
+    return forward(lambda *parts: np.concatenate(parts), ())(*arrays)
+
+
 def empty(shape, dtype=float):
     """Full of NaN or of indices far out of range, so that reading it shows."""
     values = np.empty(shape, dtype)
