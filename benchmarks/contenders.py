@@ -80,7 +80,7 @@ def peers_for(rows, columns, method, metric):
         quitefastmst: method == "single" and metric == "euclidean",
         fastcluster_vector: centres and narrow,
         fastcluster: matrix and narrow,
-        scipy: matrix and narrow,
+        scipy: rows <= 10_000 and narrow,
         scikit_learn: rows <= 2000  # beyond that it is SciPy with more checks
         and metric != "precomputed"
         and method in ("single", "complete", "average", "ward"),

@@ -4,6 +4,7 @@ from scipy.cluster import hierarchy
 from scipy.spatial.distance import pdist, squareform
 
 import agglo
+from agglo_kernels.cpu import row_supply, screen
 from agglo_kernels.options import METHODS
 from tests.oracle import assert_exact, assert_sampled_merges_exact, point_distances
 from tests.samples import KINDS, sample
@@ -135,3 +136,19 @@ def test_large_clusters_beside_a_chain_that_stalls_the_rounds(method, metric):
     data = np.r_[sample("gaussian", 600, 2), sample("uniform", 300, 2) + 30, chain]
     expected = hierarchy.linkage(data, method, metric)
     np.testing.assert_allclose(linkage(data, method, metric), expected, rtol=1e-9)
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cityblock", "chebyshev"])
+@pytest.mark.parametrize("kind", ["blobs", "tight-groups", "offset"])
+def test_clusters_ruled_out_by_their_centres(monkeypatch, kind, metric):
+    monkeypatch.setattr(screen, "WORTH_A_SCREEN", 0)
+    monkeypatch.setattr(row_supply, "ROW_BYTES", 0)
+    made, make = [], screen.Screen.of
+    monkeypatch.setattr(screen.Screen, "of", lambda clusters: made.append(1) or make(clusters))
+    data = sample(kind, 2500, 18)
+    for method in ("average", "complete", "weighted"):
+        tree = linkage(data, method, metric)
+        assert_sampled_merges_exact(data, tree, method, metric, samples=40)
+        if metric != "chebyshev":
+            np.testing.assert_allclose(tree, hierarchy.linkage(data, method, metric), rtol=1e-9)
+    assert made

@@ -3,10 +3,11 @@
 import numpy as np
 
 from agglo_kernels.arrays import Array
-from agglo_kernels.cpu import simd
+from agglo_kernels.cpu import kdtree, simd
 from agglo_kernels.cpu.lists import offer, radius
 from agglo_kernels.cpu.schedule import Pairs
 from agglo_kernels.cpu.scores import BLOCK_ROWS, Bench, block, pair_cost
+from agglo_kernels.cpu.screen import NO_SCREEN, Screen, sift
 from agglo_kernels.cpu.simd import PANEL, load
 from agglo_kernels.cpu.tasks import Crew
 from agglo_kernels.events import Steps
@@ -17,19 +18,26 @@ from agglo_kernels.state import Clusters, Neighbours
 def exact_search(
     crew: Crew, clusters: Clusters, lists: Neighbours, pairs: Pairs, groups: Array
 ) -> Steps[None]:
+    screen = NO_SCREEN
+    if not pairs.mutual and Screen.suits(clusters):
+        screen = Screen.of(clusters)
+        tree = yield from kdtree.build(crew, screen.centres.values, pairs.queries)
+        pairs = pairs._replace(queries=tree.slots)  # nearby queries rule out the same targets
+
     def scan(queries: Array, targets: Array, mutual: bool) -> None:
         bench = Bench.for_points(clusters.points, crew.halt)
-        lanes = np.zeros(PANEL), np.zeros(PANEL, np.int32)
-        _scan(clusters, lists, queries, targets, groups, mutual, bench, *lanes)
+        lanes = np.zeros(PANEL), np.zeros(PANEL, np.int32), np.empty(BLOCK_ROWS, np.int64)
+        _scan(clusters, screen, lists, queries, targets, groups, mutual, bench, *lanes)
 
     pairs.clear(lists, exact=True)
     cost = pair_cost(clusters, pairs.queries, pairs.targets)
-    return pairs.scan(crew, _scan, scan, PANEL, cost, fixed=clusters.by_members)
+    yield from pairs.scan(crew, _scan, scan, PANEL, cost, fixed=clusters.by_members)
 
 
 @lean_kernel
 def _scan(
     clusters: Clusters,
+    screen: Screen,
     lists: Neighbours,
     queries: Array,
     targets: Array,
@@ -38,6 +46,7 @@ def _scan(
     bench: Bench,
     limits: Array,
     lane_groups: Array,
+    passed: Array,
 ) -> None:
     for at in range(0, len(queries), PANEL):
         columns = queries[at : at + PANEL]
@@ -47,6 +56,10 @@ def _scan(
             if simd.is_set(bench.halt):
                 return
             rows = targets[first : first + BLOCK_ROWS]
+            if screen.centres.total:
+                rows = passed[: sift(screen, rows, columns, limits, bench, passed)]
+            if len(rows) == 0:
+                continue
             block(clusters, rows, columns, bench)
             for r in range(len(rows)):
                 row = rows[r]
