@@ -1,6 +1,6 @@
 """What a device must provide for the merge loops. One instance serves one job.
 
-Slot arrays are int64 and ascending, groups int32, and all arrays live on the device.
+Slot arrays are int64, and ascending in searches. Groups are int32. All arrays live on the device.
 """
 
 from typing import Any, Protocol
@@ -48,17 +48,17 @@ class Backend(Protocol):
         targets: Array,
         groups: Array,
         enough: Array,
-    ) -> Steps[bool]:
+    ) -> Steps[Array | None]:
         """Fill the queries' lists with targets of other groups, by any valid lower bounds.
 
-        Scores of enough[i] or more may be left out of the list of queries[i]. If `queries` is
-        `targets`, each pair need be compared only once. The queries are all among the targets, or
-        none is. False if this data has no such search.
+        Scores of enough[i] or more may be left out of the list of queries[i]. The queries are all
+        among the targets, or none is. Gives the slots whose lists it filled, which are all the
+        targets if comparing each pair once was less work; None if this data has no such search.
         """
 
     def exact_search(
         self, clusters: Clusters, lists: Neighbours, queries: Array, targets: Array, groups: Array
-    ) -> Steps[None]:
+    ) -> Steps[Array]:
         """The same by exact scores, with ties in an order that differs from query to query."""
 
     def search_between(
@@ -94,17 +94,20 @@ class Backend(Protocol):
     def greedy(self, clusters: Clusters, lists: Neighbours, live: Array) -> Loop:
         """All remaining merges, one closest pair at a time, starting from settled lists."""
 
-    def drop_within(self, lists: Neighbours, groups: Array) -> Steps[bool]:
-        """Remove from each list the entries of its own group; those behind an exact first entry
+    def drop_within(self, lists: Neighbours, groups: Array, points: Array) -> Steps[bool]:
+        """Remove from these lists the entries of their own group; those behind an exact first entry
         that stays may be left. False if every list still starts with an exact entry or none."""
 
     def cheapest_edges(
-        self, lists: Neighbours, groups: Array, points: Array
-    ) -> Steps[tuple[Array, Array]]:
-        """By group: these points' least listed score (or the ceiling), and one that has it."""
+        self, lists: Neighbours, groups: Array, count: int, points: Array, radii: Array
+    ) -> Steps[tuple[Array, Array, Array]]:
+        """For each of `count` groups, these points' least listed score (or the ceiling) and one
+        that has it; then the points that list any. Theirs become infinite in `radii`, and the
+        others get their radius."""
 
-    def doubtful_points(self, lists: Neighbours, groups: Array, best: Array) -> Steps[Array]:
-        """The points with an empty list and a radius below their group's best score."""
+    def doubtful_points(self, radii: Array, groups: Array, best: Array) -> Steps[Array]:
+        """The points with a radius below their group's best score."""
 
-    def link(self, groups: Array, a: Array, b: Array) -> Steps[Array]:
-        """Join the groups of these edges, in place; mark all edges but one of each cycle."""
+    def link(self, groups: Array, count: int, a: Array, b: Array) -> Steps[Array]:
+        """Join the groups of these edges and number them from 0 again, in place; mark all edges
+        but one of each cycle."""

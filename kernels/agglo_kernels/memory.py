@@ -23,7 +23,7 @@ def memory_needed(shape: tuple[int, ...], options: Options, copies: int = 0) -> 
     """An upper estimate of the bytes that clustering float64 data of this shape adds."""
     precomputed = options.metric == "precomputed"
     rows, size = count_rows(shape, precomputed), 8 * math.prod(shape)
-    working = 0 if precomputed else size * 9 // 4  # centres, residues and a 16-bit sketch
+    working = 0 if precomputed else size * 21 // 8  # centres, residues and 16-bit sketches
     working += size * (copies + (options.scale is not None))
     if not precomputed:  # each thread transposes 32 rows at a time
         working += 32 * size // rows * min(thread_count(), -(-rows // 32))

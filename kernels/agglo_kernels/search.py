@@ -16,8 +16,11 @@ class Search:
 
     def refill(
         self, queries: Array, live: Array, groups: Array = None, enough: Array = None
-    ) -> Steps[None]:
-        """Leave each query a settled list that has its nearest, or a radius of enough[group]."""
+    ) -> Steps[Array]:
+        """Leave each query a settled list that has its nearest, or a radius of enough[group].
+
+        Gives the slots with new lists: the queries, or all the live ones.
+        """
         backend, clusters, lists = self.backend, self.clusters, self.lists
         groups = self._own_groups if groups is None else groups
 
@@ -26,14 +29,15 @@ class Search:
                 return backend.xp.full(len(slots), lists.ceiling)
             return enough[groups[slots]]
 
-        if self._bounds_decide and (
-            yield from backend.quick_search(clusters, lists, queries, live, groups, wanted(queries))
-        ):
-            yield from backend.settle(clusters, lists, queries)
-            # A search for most of the clusters may have replaced the lists of all.
-            renewed = live if 2 * len(queries) > len(live) else queries
-            queries = renewed[lists.other[:, 0][renewed] < 0]
+        bounded = None
+        if self._bounds_decide:
+            cuts = wanted(queries)
+            bounded = yield from backend.quick_search(clusters, lists, queries, live, groups, cuts)
+        if bounded is not None:
+            yield from backend.settle(clusters, lists, bounded)
+            queries = bounded[lists.other[:, 0][bounded] < 0]
             queries = queries[lists.bound[:, 0][queries] < wanted(queries)]
-            self._bounds_decide = len(queries) < max(0.75 * len(renewed), len(live) / 8)
+            self._bounds_decide = len(queries) < max(0.75 * len(bounded), len(live) / 8)
         if len(queries):
-            yield from backend.exact_search(clusters, lists, queries, live, groups)
+            queries = yield from backend.exact_search(clusters, lists, queries, live, groups)
+        return queries if bounded is None else max(bounded, queries, key=len)

@@ -32,7 +32,7 @@ def search(backend, data, mass, groups, exact=False):
     if exact:
         finish(backend.exact_search(*job))
     else:
-        assert finish(backend.quick_search(*job, xp.full(n, math.inf)))
+        assert len(finish(backend.quick_search(*job, xp.full(n, math.inf)))) == n
     scores = cdist(data, data, "sqeuclidean") / np.add.outer(0.5 / mass, 0.5 / mass)
     scores[groups[:, None] == groups] = np.inf
     return to_host(lists.other), to_host(lists.bound), scores
@@ -100,7 +100,7 @@ def test_link_drops_one_edge_of_each_cycle(trusted, device):
     backend = backend_on(device)
     a, b = np.array([0, 1, 2, 3, 4, 5, 6, 7]), np.array([1, 2, 3, 4, 2, 6, 5, 8])
     groups = backend.xp.arange(10, dtype="int32")
-    kept = to_host(finish(backend.link(groups, *map(backend.xp.asarray, (a, b)))))
+    kept = to_host(finish(backend.link(groups, 10, *map(backend.xp.asarray, (a, b)))))
     assert (kept[[0, 1, 7]].sum(), kept[2:5].sum(), kept[5:7].sum()) == (3, 2, 1)
     parts = np.repeat(range(4), [5, 2, 2, 1])
     assert np.array_equal(np.equal.outer(*[to_host(groups)] * 2), np.equal.outer(parts, parts))

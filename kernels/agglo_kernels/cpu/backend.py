@@ -11,7 +11,8 @@ from agglo_kernels.cpu.duplicates import first_equal_rows
 from agglo_kernels.cpu.matrices import fill_distances, fill_scores
 from agglo_kernels.cpu.merging import merge_clusters
 from agglo_kernels.cpu.products import bounded_search
-from agglo_kernels.cpu.scan import exact_search
+from agglo_kernels.cpu.rough import roughened
+from agglo_kernels.cpu.scan import scan_all
 from agglo_kernels.cpu.schedule import Pairs
 from agglo_kernels.cpu.scores import (
     UNUSED_BENCH,
@@ -51,9 +52,10 @@ class CpuBackend:
         self._tree_targets: Array = None
         self._tree_share: float | None = None
         self._sketch: Sketch | None = None
+        self._rough: Points | None = None
 
     def close(self) -> None:
-        self._tree = self._tree_targets = self._tree_share = self._sketch = None
+        self._tree = self._tree_targets = self._tree_share = self._sketch = self._rough = None
 
     def distances(self, points: Points, rows: Array, others: Points) -> Steps[Array]:
         out = np.empty((len(rows), others.total))
@@ -97,29 +99,38 @@ class CpuBackend:
         targets: Array,
         groups: Array,
         enough: Array,
-    ) -> Steps[bool]:
+    ) -> Steps[Array | None]:
         if self._tree_pays(clusters):
             tree = yield from self._tree_over(clusters, targets)
-            yield from self._crew.call(kdtree.mark_groups, tree, groups)
+            if clusters.rule == SINGLE:
+                yield from self._crew.call(kdtree.mark_groups, tree, groups)
             walk = descent.Walk(tree, clusters, lists, groups)
             if self._tree_share is None:
                 self._tree_share = yield from walk.trial(self._crew, queries, enough)
             if self._tree_pays(clusters):
                 yield from walk.run(self._crew, queries, enough, self._tree_share)
-                return True
-        if clusters.points.metric > EUCLIDEAN or as_points(clusters, targets).by_members:
-            return False
+                return queries
+        if clusters.points.metric > EUCLIDEAN:
+            return None
         pairs = Pairs.covering(queries, targets)
-        yield from self._bounded_search(clusters, lists, pairs, groups)
-        if len(pairs.queries) > len(queries):
-            yield from self.settle(clusters, lists, pairs.queries)
-        return True
+        yield from self._bounded_search(as_points(clusters, targets), lists, pairs, groups)
+        return pairs.queries
 
     def _bounded_search(
         self, clusters: Clusters, lists: Neighbours, pairs: Pairs, groups: Array
     ) -> Steps[None]:
+        if clusters.by_members:
+            self._sketch = None
+            self._rough = self._rough or (yield from roughened(self._crew, clusters.points))
+            yield from scan_all(self._crew, clusters, lists, pairs, groups, self._rough)
+        else:
+            sketch = yield from self._sketched(clusters)
+            yield from bounded_search(self._crew, clusters, sketch, lists, pairs, groups)
+
+    def _sketched(self, clusters: Clusters) -> Steps[Sketch]:
         self._sketch = self._sketch or Sketch.blank(clusters.points)
-        return bounded_search(self._crew, clusters, self._sketch, lists, pairs, groups)
+        yield from self._sketch.refresh(self._crew, clusters)
+        return self._sketch
 
     def _tree_pays(self, clusters: Clusters) -> bool:
         # A centre met in the tree costs about as much as this many pairs met otherwise.
@@ -138,9 +149,10 @@ class CpuBackend:
 
     def exact_search(
         self, clusters: Clusters, lists: Neighbours, queries: Array, targets: Array, groups: Array
-    ) -> Steps[None]:
+    ) -> Steps[Array]:
         pairs = Pairs.covering(queries, targets)
-        return exact_search(self._crew, as_points(clusters, targets), lists, pairs, groups)
+        yield from scan_all(self._crew, as_points(clusters, targets), lists, pairs, groups)
+        return pairs.queries
 
     def search_between(
         self,
@@ -152,8 +164,8 @@ class CpuBackend:
     ) -> Steps[bool]:
         if not exact and self.needs_centres(clusters.points):
             return False  # the tree may pay
-        if exact or clusters.points.metric > EUCLIDEAN or clusters.by_members:
-            yield from exact_search(self._crew, clusters, lists, Pairs(*sides, True), groups)
+        if exact or clusters.points.metric > EUCLIDEAN:
+            yield from scan_all(self._crew, clusters, lists, Pairs(*sides, True), groups)
         else:
             yield from self._bounded_search(clusters, lists, Pairs(*sides, True), groups)
         return True
@@ -211,14 +223,15 @@ class CpuBackend:
         if self._tree_pays(clusters):
             return count <= _few_enough(clusters)
         search = pair_cost(clusters, queries, live) / (2 if 2 * len(queries) > count else 1)
-        return search > 3.0 * count * count
+        by_bounds = clusters.points.metric <= EUCLIDEAN
+        return search > (9.0 if by_bounds else 3.0) * count * count
 
     def greedy(self, clusters: Clusters, lists: Neighbours, live: Array) -> Loop:
         count, crew = len(live), self._crew
-        by_tree = self._tree_pays(clusters)
+        by_tree, fits = self._tree_pays(clusters), row_supply.room_for(clusters, count) == count
         if _read_in_place(clusters):
             yield from row_supply.from_stored(clusters)
-        elif count <= self.few_rows:
+        elif count <= self.few_rows or (clusters.by_members and fits and not by_tree):
             yield from row_supply.from_matrix(crew, clusters, live)
         elif by_tree and clusters.by_members:
             yield from greedy_tree.greedy(crew, clusters, lists, live, _few_enough(clusters))
@@ -226,34 +239,33 @@ class CpuBackend:
         elif by_tree:
             yield from greedy_tree.greedy(crew, clusters, lists, live, 1)
         elif not clusters.by_members:
-            sketch = self._sketch or Sketch.blank(clusters.points)
-            yield from sketch.refresh(crew, clusters)
+            sketch = yield from self._sketched(clusters)
             yield from greedy_lists.greedy(clusters, sketch, lists, live)
-        elif row_supply.room_for(clusters, count) == count:
-            yield from row_supply.from_matrix(crew, clusters, live)
         else:
             yield from row_supply.on_demand(crew, clusters, lists, live)
 
-    def drop_within(self, lists: Neighbours, groups: Array) -> Steps[bool]:
-        unsettled, cost = np.zeros(1, bool), 2 * lists.other.size
-        yield from self._crew.map(upkeep.drop_within, len(groups), cost, lists, groups, unsettled)
+    def drop_within(self, lists: Neighbours, groups: Array, points: Array) -> Steps[bool]:
+        unsettled, cost = np.zeros(1, bool), 2 * len(points) * lists.other.shape[1]
+        job = lists, groups, points, unsettled
+        yield from self._crew.map(upkeep.drop_within, len(points), cost, *job)
         return bool(unsettled[0])
 
     def cheapest_edges(
-        self, lists: Neighbours, groups: Array, points: Array
-    ) -> Steps[tuple[Array, Array]]:
-        best, source = np.full(len(groups), lists.ceiling), np.empty(len(groups), np.int64)
-        yield from self._crew.call(components.cheapest_edges, lists, groups, points, best, source)
-        return best, source
+        self, lists: Neighbours, groups: Array, count: int, points: Array, radii: Array
+    ) -> Steps[tuple[Array, Array, Array]]:
+        out = np.full(count, lists.ceiling), np.empty(count, np.int64), np.empty_like(points)
+        job = lists, groups, points, radii, out
+        listed = yield from self._crew.call(components.cheapest_edges, *job)
+        return out[0], out[1], out[2][:listed]
 
-    def doubtful_points(self, lists: Neighbours, groups: Array, best: Array) -> Steps[Array]:
+    def doubtful_points(self, radii: Array, groups: Array, best: Array) -> Steps[Array]:
         out = np.empty(len(groups), np.int64)
-        count = yield from self._crew.call(components.doubtful_points, lists, groups, best, out)
+        count = yield from self._crew.call(components.doubtful_points, radii, groups, best, out)
         return out[:count]
 
-    def link(self, groups: Array, a: Array, b: Array) -> Steps[Array]:
-        kept = np.empty(len(a), bool)
-        yield from self._crew.call(components.link, groups, a, b, kept)
+    def link(self, groups: Array, count: int, a: Array, b: Array) -> Steps[Array]:
+        parent, kept = np.arange(count, dtype=np.int32), np.empty(len(a), bool)
+        yield from self._crew.call(components.link, groups, a, b, parent, kept)
         return kept
 
 

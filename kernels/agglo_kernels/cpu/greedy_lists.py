@@ -11,20 +11,22 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from agglo_kernels.arrays import Array
-from agglo_kernels.cpu.agenda import OLDER, Agenda, partner, prime, record, set_nearest
+from agglo_kernels.cpu.agenda import Agenda, partner, prime, record, set_nearest
 from agglo_kernels.cpu.merging import merge_pair
+from agglo_kernels.cpu.rack import Rack, bound_all, put, take_off
 from agglo_kernels.cpu.rules import lance_williams
 from agglo_kernels.cpu.scores import centre_score
-from agglo_kernels.cpu.simd import element, greater, lesser
-from agglo_kernels.cpu.sketch import Sketch, as_score, may_beat, sketch_slot, top_of
+from agglo_kernels.cpu.simd import SHORT, greater, lesser, load, lowest_bit, not_above
+from agglo_kernels.cpu.sketch import Sketch, sketch_slot
 from agglo_kernels.cpu.tasks import announce
 from agglo_kernels.events import Loop
 from agglo_kernels.jit import inline, lean_kernel, routine, wide
 from agglo_kernels.state import TIE, Clusters, Neighbours
 
 _FOR_EACH_POINT, _LONGEST, _SAMPLED = 32, 4096, 8
-_VALUES_A_CALL = 300_000_000
-_END, _LEAVES, _WORK, _DISTRUST = range(4)
+_VALUES_A_CALL = 1_000_000_000
+_FINITE = float(np.finfo(float).max)
+_END, _WORK, _DISTRUST = range(3)
 """The last counts the scans that go straight to exact scores, since bounds have just failed."""
 
 
@@ -37,16 +39,17 @@ class Book(NamedTuple):
     stop: Array
     radius: Array
     is_leaf: Array
-    leaves: Array
-    """Some of which have merged since the last scan."""
+    leaves: Rack
+    unions: Rack
     counts: Array
     noted: Array
     """-1 between uses."""
-    found: Array
+    sample: Array
     lightest: float
 
 
 def greedy(clusters: Clusters, sketch: Sketch, lists: Neighbours, live: Array) -> Loop:
+    yield from announce(_advance)
     agenda = Agenda.from_lists(lists, live)
     slots, length = lists.other.shape
     room = (max(_FOR_EACH_POINT, length) + 8) * slots + 4 * _LONGEST
@@ -59,14 +62,14 @@ def greedy(clusters: Clusters, sketch: Sketch, lists: Neighbours, live: Array) -
         start + (lists.other >= 0).sum(axis=1),
         lists.bound[:, -1].copy(),
         np.isin(np.arange(slots), live),
-        live.copy(),
-        np.array([lists.other.size, len(live), 0, 0]),
+        Rack.of(sketch, clusters, live, len(live)),
+        Rack.of(sketch, clusters, live[:0], len(live) // 2),
+        np.array([lists.other.size, 0, 0]),
         np.full(slots, -1.0),
-        np.empty(slots + _SAMPLED),
+        np.empty(_SAMPLED),
         float(clusters.mass[live].min()),
     )
     book.leaf[: slots * length], book.bound[: slots * length] = lists.other.flat, lists.bound.flat
-    yield from announce(_advance)
     while (first := int(agenda.done[0])) < len(live) - 1:
         if book.counts[_END] > room - 2 * _LONGEST:
             _close_gaps(book, live[clusters.size[live] > 0])
@@ -98,6 +101,8 @@ def _join(clusters: Clusters, book: Book, a: int, b: int, score: float) -> None:
     rule, mass_a, mass_b, mass = clusters.rule, clusters.mass[a], clusters.mass[b], book.lightest
     reach_a, reach_b, first = book.radius[a], book.radius[b], book.start[a]
     book.radius[a] = lance_williams(rule, reach_a, reach_b, score, mass_a, mass_b, mass)
+    take_off(book.leaves if book.is_leaf[a] else book.unions, a)
+    take_off(book.leaves if book.is_leaf[b] else book.unions, b)
     book.is_leaf[a], book.is_leaf[b], book.start[a] = False, False, book.counts[_END]
     for i in range(book.start[b], book.stop[b]):
         book.noted[book.leaf[i]] = book.bound[i]
@@ -119,31 +124,32 @@ def _join(clusters: Clusters, book: Book, a: int, b: int, score: float) -> None:
 def _relist(clusters: Clusters, sketch: Sketch, book: Book, slot: int, exact: bool) -> None:
     """Scan the leaves. A sample of their scores sets a radius for a list of the right size."""
     most = min(_FOR_EACH_POINT * clusters.size[slot], _LONGEST // 2)
-    found, sample, count, nearest = book.found, book.found[-_SAMPLED:], 0, 0
-    for i in range(book.counts[_LEAVES]):
-        leaf = book.leaves[count] = element(book.leaves, i)
-        if book.is_leaf[leaf]:
-            if exact:
-                found[count] = centre_score(clusters, slot, leaf)
-            else:
-                found[count] = as_score(
-                    sketch, clusters.slack, slot, leaf, top_of(sketch, slot, leaf)
-                )
-            found[count] = found[count] if leaf != slot else np.inf
-            nearest = count if found[count] < found[nearest] else nearest
-            count += 1
-    book.counts[_LEAVES], book.counts[_WORK] = count, book.counts[_WORK] + count
+    rack, sample, stride, nearest = book.leaves, book.sample, most // (2 * _SAMPLED), -1
+    found, count, least = rack.bounds, bound_all(rack, sketch, clusters, slot), np.inf
     sample[:] = np.inf
-    for i in range(0, count, most // (2 * _SAMPLED)):
-        value = found[i]
-        for j in range(_SAMPLED if value < sample[_SAMPLED - 1] else 0):
-            sample[j], value = lesser(sample[j], value), greater(sample[j], value)
+    for at in range(0, count, SHORT):
+        near = not_above(load(found, at, SHORT), lesser(sample[_SAMPLED - 1], _FINITE))
+        while near:
+            i = at + lowest_bit(near)
+            near &= near - 1
+            if exact:
+                found[i] = centre_score(clusters, slot, wide(rack.slots[i]))
+            value = found[i]
+            nearest, least = i if value < least else nearest, lesser(value, least)
+            for j in range(0 if i % stride else _SAMPLED):
+                sample[j], value = lesser(sample[j], value), greater(sample[j], value)
     book.radius[slot], book.start[slot] = sample[_SAMPLED - 1], book.counts[_END]
-    for step in range(count):
-        i = nearest + step - (count if nearest + step >= count else 0)  # the nearest is never cut
-        if found[i] <= book.radius[slot] and book.leaves[i] != slot:
-            _append(book, slot, book.leaves[i], found[i], most)
+    if nearest >= 0:  # first, so that it is never cut
+        _append(book, slot, wide(rack.slots[nearest]), least, most)
+        found[nearest] = np.inf
+    for at in range(0, count, SHORT):
+        near = not_above(load(found, at, SHORT), lesser(book.radius[slot], _FINITE))
+        while near:
+            i = at + lowest_bit(near)
+            near &= near - 1
+            _append(book, slot, wide(rack.slots[i]), found[i], most)
     book.stop[slot] = book.counts[_END]
+    book.counts[_WORK] += count * (8 if exact else 1)
 
 
 @routine
@@ -159,24 +165,27 @@ def _nearest_listed(clusters: Clusters, book: Book, slot: int) -> tuple[int, Any
         if book.bound[i] < best and book.is_leaf[book.leaf[i]]:
             book.bound[i] = centre_score(clusters, slot, wide(book.leaf[i]))
             lowest, best = i if book.bound[i] < best else lowest, lesser(book.bound[i], best)
-    book.counts[_WORK] += book.stop[slot] - book.start[slot]
+    book.counts[_WORK] += 4 * (book.stop[slot] - book.start[slot])
     return wide(book.leaf[lowest]), best
 
 
-@inline
-def _nearest_older_union(
-    agenda: Agenda, clusters: Clusters, sketch: Sketch, live: Array, item: int, best: float
-) -> tuple[int, float, int]:
-    """The one that beats `best` (or -1), the best score then, and how many were looked at."""
-    older, slot, nearest, count = agenda.links[OLDER], live[item], -1, 0
-    union = element(older, item)
-    while union != len(live):
-        other = element(live, union)
-        if may_beat(sketch, clusters.slack, slot, other, best):
-            score = centre_score(clusters, slot, other)
-            nearest, best = union if score < best else nearest, lesser(score, best)
-        union, count = element(older, union), count + 1
-    return nearest, best, count
+@routine
+def _nearest_union(
+    clusters: Clusters, sketch: Sketch, book: Book, slot: int, best: float
+) -> tuple[int, float]:
+    """The one that beats `best` (or -1), and the best score then."""
+    rack, nearest = book.unions, -1
+    count = bound_all(rack, sketch, clusters, slot)
+    for at in range(0, count, SHORT):
+        near = not_above(load(rack.bounds, at, SHORT), lesser(best, _FINITE))
+        while near:
+            i = at + lowest_bit(near)
+            near &= near - 1
+            score = centre_score(clusters, slot, wide(rack.slots[i]))
+            nearest, best = wide(rack.slots[i]) if score < best else nearest, lesser(score, best)
+            book.counts[_WORK] += 8
+    book.counts[_WORK] += count
+    return nearest, best
 
 
 @lean_kernel
@@ -195,6 +204,7 @@ def _advance(
             _join(clusters, book, slot, live[b], key)
             merge_pair(clusters, slot, live[b], key)
             sketch_slot(clusters, sketch, slot)
+            put(book.unions, sketch, clusters, slot)
         nearest, best = _nearest_listed(clusters, book, slot)
         for attempt in range(0 if b >= 0 else 2):  # by bounds, then exactly
             if best > book.radius[slot] * TIE and book.radius[slot] <= key * TIE:
@@ -205,8 +215,7 @@ def _advance(
         if best > book.radius[slot] * TIE:
             nearest, best = -1, book.radius[slot]
         if not book.is_leaf[slot]:
-            union, best, count = _nearest_older_union(agenda, clusters, sketch, live, a, best)
-            nearest = union if union >= 0 else nearest
-            book.counts[_WORK] += count
+            union, best = _nearest_union(clusters, sketch, book, slot, best)
+            nearest = place[union] if union >= 0 else nearest
         set_nearest(agenda, a, nearest, best)
         book.counts[_WORK] += 1

@@ -154,10 +154,9 @@ def mark_groups(tree: KdTree, groups: Array) -> None:
         child = tree.nodes[node, CHILD]
         if child:
             group, mixed = tree.group[child], tree.group[child] != tree.group[child + 1]
-        elif tree.group[node] >= 0:
-            group, mixed = groups[tree.group[node]], False
         else:
-            group, mixed = groups[tree.slots[tree.nodes[node, START]]], False
-            for i in range(tree.nodes[node, START], tree.nodes[node, STOP]):
+            start, stop = tree.nodes[node, START], tree.nodes[node, STOP]
+            group, mixed = groups[tree.slots[start]], False
+            for i in range(start, stop if tree.group[node] < 0 else start):
                 mixed |= element(groups, element(tree.slots, i)) != group
         tree.group[node] = -1 if mixed else group

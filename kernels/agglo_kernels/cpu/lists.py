@@ -182,9 +182,11 @@ def unite(
 
 
 @lean_kernel
-def drop_within(lists: Neighbours, groups: Array, unsettled: Array, first: int, last: int) -> None:
+def drop_within(
+    lists: Neighbours, groups: Array, slots: Array, unsettled: Array, first: int, last: int
+) -> None:
     """Remove the entries that are in their slot's own group; flag an inexact first entry."""
-    for slot in range(first, last):
+    for slot in slots[first:last]:
         head = lists.other[slot, 0]
         if head < 0 or (lists.exact[slot, 0] and groups[head] != groups[slot]):
             continue

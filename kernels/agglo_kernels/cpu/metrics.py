@@ -20,6 +20,8 @@ from agglo_kernels.state import (
 )
 
 TILE_ROWS = 64
+ROUGH_SQUARES, ROUGH_EUCLIDEAN = -2, -1
+"""The metrics of the points in `rough`."""
 _LN2 = math.log(2)
 _TINY = 5e-324
 _ATANH_SERIES = tuple(2 / k for k in range(19, 0, -2))
@@ -146,18 +148,25 @@ def pack(points: Points, columns: Array, panel: Array) -> None:
 
 
 @inline
-def _fold_rows(metric: int, values: Array, rows: Array, panel: Array, out: Array) -> None:
+def _fold_lanes(metric: int, total: Any, lanes: Any, value: float) -> Any:
+    if metric == ROUGH_SQUARES:
+        return simd.dot_pairs(lanes, value, total)
+    return fold(metric, total, lanes - value)
+
+
+@inline
+def fold_rows(metric: int, values: Array, used: int, rows: Array, panel: Array, out: Array) -> None:
     d, last = values.shape[1], len(rows) - 1
     for r in range(0, len(rows), 4):  # four rows share each load of the panel
         at0, at1 = rows[r] * d, rows[min(r + 1, last)] * d
         at2, at3 = rows[min(r + 2, last)] * d, rows[min(r + 3, last)] * d
         t0 = t1 = t2 = t3 = simd.splat(0.0, PANEL)
-        for k in range(d):
+        for k in range(used):
             lanes = load(panel, k * PANEL, PANEL)
-            t0 = fold(metric, t0, lanes - element(values, at0 + k))
-            t1 = fold(metric, t1, lanes - element(values, at1 + k))
-            t2 = fold(metric, t2, lanes - element(values, at2 + k))
-            t3 = fold(metric, t3, lanes - element(values, at3 + k))
+            t0 = _fold_lanes(metric, t0, lanes, element(values, at0 + k))
+            t1 = _fold_lanes(metric, t1, lanes, element(values, at1 + k))
+            t2 = _fold_lanes(metric, t2, lanes, element(values, at2 + k))
+            t3 = _fold_lanes(metric, t3, lanes, element(values, at3 + k))
         store(out, r * PANEL, t0)
         store(out, (r + 1) * PANEL, t1)
         store(out, (r + 2) * PANEL, t2)
@@ -184,17 +193,17 @@ def tile(points: Points, rows: Array, columns: Array, panel: Array, out: Array) 
 
     `out` has PANEL columns, and room for the rows rounded up to a multiple of 4.
     """
-    values, metric = points.values, points.metric
+    values, metric, d = points.values, points.metric, points.values.shape[1]
     if metric >= STORED:
         _stored_tile(points, rows, columns, panel, out)
     elif metric <= EUCLIDEAN:
-        _fold_rows(EUCLIDEAN, values, rows, panel, out)
+        fold_rows(EUCLIDEAN, values, d, rows, panel, out)
     elif metric in (CITYBLOCK, JACCARD):
-        _fold_rows(CITYBLOCK, values, rows, panel, out)
+        fold_rows(CITYBLOCK, values, d, rows, panel, out)
     elif metric == HAMMING:
-        _fold_rows(HAMMING, values, rows, panel, out)
+        fold_rows(HAMMING, values, d, rows, panel, out)
     else:
-        _fold_rows(CHEBYSHEV, values, rows, panel, out)
+        fold_rows(CHEBYSHEV, values, d, rows, panel, out)
     if metric == EUCLIDEAN:
         for r in range(len(rows)):
             store(out, r * PANEL, simd.root(load(out, r * PANEL, PANEL)))

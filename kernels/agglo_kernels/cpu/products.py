@@ -9,7 +9,7 @@ from agglo_kernels.cpu import simd
 from agglo_kernels.cpu.lists import offer, radius
 from agglo_kernels.cpu.schedule import Pairs
 from agglo_kernels.cpu.simd import dot_pairs, element, load, store
-from agglo_kernels.cpu.sketch import Sketch, as_score
+from agglo_kernels.cpu.sketch import Sketch
 from agglo_kernels.cpu.tasks import Crew, aligned
 from agglo_kernels.events import Steps
 from agglo_kernels.jit import inline, lean_kernel
@@ -23,7 +23,6 @@ def bounded_search(
     crew: Crew, clusters: Clusters, sketch: Sketch, lists: Neighbours, pairs: Pairs, groups: Array
 ) -> Steps[None]:
     d = len(sketch.origin)
-    yield from sketch.refresh(crew, clusters)
 
     def scan(queries: Array, targets: Array, mutual: bool) -> None:
         panel = aligned((d + 1) // 2, _LANES, np.int32)
@@ -112,7 +111,8 @@ def _scan(
                     lane = simd.lowest_bit(near)
                     near &= near - 1
                     slot = columns[lane]
-                    bound = as_score(sketch, slack, slot, row, element(bench, tops + lane))
+                    scaled = sketch.scale * sketch.scale * (slack[slot] + element(slack, row))
+                    bound = simd.greater(element(bench, tops + lane), 0.0) / scaled
                     bound = simd.root(bound) if sketch.rooted else bound
                     offer(lists, slot, row, bound)
                     bench[_LIMIT + lane] = _limit(sketch, lists, slot)

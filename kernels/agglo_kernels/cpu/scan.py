@@ -1,10 +1,11 @@
-"""Neighbour search by exact scores between every query and every target."""
+"""Neighbour search by the scores between every query and every target, or bounds on them."""
 
 import numpy as np
 
 from agglo_kernels.arrays import Array
 from agglo_kernels.cpu import kdtree, simd
 from agglo_kernels.cpu.lists import offer, radius
+from agglo_kernels.cpu.rough import roughened
 from agglo_kernels.cpu.schedule import Pairs
 from agglo_kernels.cpu.scores import BLOCK_ROWS, Bench, block, pair_cost
 from agglo_kernels.cpu.screen import NO_SCREEN, Screen, sift
@@ -12,24 +13,39 @@ from agglo_kernels.cpu.simd import PANEL, load
 from agglo_kernels.cpu.tasks import Crew
 from agglo_kernels.events import Steps
 from agglo_kernels.jit import lean_kernel
-from agglo_kernels.state import Clusters, Neighbours
+from agglo_kernels.state import EUCLIDEAN, Clusters, Neighbours, Points
 
 
-def exact_search(
-    crew: Crew, clusters: Clusters, lists: Neighbours, pairs: Pairs, groups: Array
+def scan_all(
+    crew: Crew,
+    clusters: Clusters,
+    lists: Neighbours,
+    pairs: Pairs,
+    groups: Array,
+    rough: Points | None = None,
 ) -> Steps[None]:
+    """Exact, unless given rough points to stand in for the members."""
     screen = NO_SCREEN
     if not pairs.mutual and Screen.suits(clusters):
         screen = Screen.of(clusters)
         tree = yield from kdtree.build(crew, screen.centres.values, pairs.queries)
         pairs = pairs._replace(queries=tree.slots)  # nearby queries rule out the same targets
+        if screen.centres.metric == EUCLIDEAN:
+            screen = screen._replace(centres=(yield from roughened(crew, screen.centres)))
+    if not pairs.mutual and clusters.by_members:
+        size_class = np.minimum(
+            clusters.size[pairs.queries], 5
+        )  # equal small ones share a panel
+        pairs = pairs._replace(queries=pairs.queries[np.argsort(-size_class, kind="stable")])
+    if rough is not None:
+        clusters = clusters._replace(points=rough)
 
     def scan(queries: Array, targets: Array, mutual: bool) -> None:
         bench = Bench.for_points(clusters.points, crew.halt)
         lanes = np.zeros(PANEL), np.zeros(PANEL, np.int32), np.empty(BLOCK_ROWS, np.int64)
         _scan(clusters, screen, lists, queries, targets, groups, mutual, bench, *lanes)
 
-    pairs.clear(lists, exact=True)
+    pairs.clear(lists, exact=rough is None)
     cost = pair_cost(clusters, pairs.queries, pairs.targets)
     yield from pairs.scan(crew, _scan, scan, PANEL, cost, fixed=clusters.by_members)
 

@@ -7,7 +7,8 @@ import numpy as np
 from agglo_kernels.arrays import Array
 from agglo_kernels.cpu import simd
 from agglo_kernels.cpu.metrics import TILE_ROWS, distance, pack, squared_distance, tile
-from agglo_kernels.cpu.simd import PANEL, SHORT, load, store
+from agglo_kernels.cpu.rough import any_tile
+from agglo_kernels.cpu.simd import PANEL, SHORT, greater, load, store
 from agglo_kernels.cpu.tasks import aligned
 from agglo_kernels.jit import inline, routine, wide
 from agglo_kernels.state import COMPLETE, MINKOWSKI, SHARP, SQUARES, STORED, WARD, Clusters, Points
@@ -15,6 +16,7 @@ from agglo_kernels.state import COMPLETE, MINKOWSKI, SHARP, SQUARES, STORED, WAR
 BLOCK_ROWS = 512
 WORTH_A_TILE = 24
 """Members. Two smaller clusters are scored pair by pair, and need no bench."""
+_COLUMN, _SHARE = range(2)
 
 
 class Bench(NamedTuple):
@@ -26,7 +28,6 @@ class Bench(NamedTuple):
     lanes: Array
     row_points: Array
     column_points: Array
-    column_ends: Array
     pair: Array
     halt: Array
 
@@ -38,7 +39,6 @@ class Bench(NamedTuple):
             aligned(TILE_ROWS, PANEL),
             aligned(3, PANEL),
             np.empty(TILE_ROWS, np.int64),
-            np.empty(PANEL, np.int64),
             np.empty(PANEL, np.int64),
             np.empty(2, np.int64),
             halt,
@@ -91,40 +91,53 @@ def _next_members(
 
 
 @inline
-def _fold_lanes(clusters: Clusters, bench: Bench, row: int, first: int, count: int) -> None:
-    """Gather the lanes, which are points, into the `count` column clusters from `first` on."""
-    lane = 0
-    for c in range(count):
-        total = bench.out[row, first + c]
-        while lane < bench.column_ends[c]:
-            value = simd.element(bench.lanes, lane)
-            total = simd.greater(total, value) if clusters.rule == COMPLETE else total + value
-            lane += 1
-        bench.out[row, first + c] = total
+def _add_lanes(rule: int, values: Any, row: int, columns: tuple[int, int], bench: Bench) -> None:
+    """Add each lane to its column, which is in the given range or, if that is empty, the lane."""
+    if columns[0] == columns[1]:
+        held = load(bench.out, row * PANEL, PANEL)
+        store(bench.out, row * PANEL, greater(held, values) if rule == COMPLETE else held + values)
+    for c in range(columns[0], columns[1]):
+        own = simd.if_equal(load(bench.lanes, _COLUMN * PANEL, PANEL), c, values, 0.0)
+        if rule == COMPLETE:
+            bench.out[row, c] = greater(bench.out[row, c], simd.lane_max(own))
+        else:
+            bench.out[row, c] += simd.lane_sum(own)
 
 
-@inline
+@routine
 def _sweep_rows(
-    clusters: Clusters, rows: Array, lanes: int, first: int, count: int, bench: Bench
+    clusters: Clusters, rows: Array, lanes: int, columns: tuple[int, int], bench: Bench
 ) -> None:
     """Add the distances from all members of the rows to one panel of column members."""
     zero = total = simd.splat(0.0, PANEL)
     place = taken = row = folded = wide(0)
+    points = bench.column_points[:lanes]
+    pack(clusters.points, points, bench.panel)
     while place < len(rows) and not simd.is_set(bench.halt):
         filled, place, taken = _next_members(clusters, rows, place, taken, bench.row_points)
-        columns = bench.column_points[:lanes]
-        tile(clusters.points, bench.row_points[:filled], columns, bench.panel, bench.tile)
+        any_tile(clusters.points, bench.row_points[:filled], points, bench.panel, bench.tile)
         for r in range(filled):
             apart = load(bench.tile, r * PANEL, PANEL)
             if clusters.rule == COMPLETE:
-                total = simd.greater(total, apart)
+                total = greater(total, apart)
             else:
                 total = simd.fma(apart, clusters.share[bench.row_points[r]], total)
             folded += 1
             if folded == clusters.size[rows[row]]:
-                store(bench.lanes, 0, total * load(bench.lanes, PANEL, PANEL))
-                _fold_lanes(clusters, bench, row, first, count)
+                if clusters.rule != COMPLETE:
+                    total = total * load(bench.lanes, _SHARE * PANEL, PANEL)
+                _add_lanes(clusters.rule, total, row, columns, bench)
                 total, row, folded = zero, row + 1, 0
+
+
+@inline
+def _alike_in_size(clusters: Clusters, columns: Array) -> Any:
+    """Whether a lane for each column wastes less than adding lanes together would cost."""
+    total = largest = 0
+    for column in columns:
+        total, largest = total + clusters.size[column], max(largest, clusters.size[column])
+    d = clusters.points.values.shape[1] if clusters.points.metric < STORED else 64
+    return largest <= (total + PANEL - 1) // PANEL + 4 * len(columns) // (d + 16)
 
 
 @routine
@@ -132,18 +145,25 @@ def _member_bases(clusters: Clusters, rows: Array, columns: Array, bench: Bench)
     for r in range(len(rows)):
         store(bench.out, r * PANEL, simd.splat(0.0, PANEL))
     place = taken = wide(0)
+    alike = _alike_in_size(clusters, columns)
     while place < len(columns):
-        first, end = place, -taken
-        lanes, place, taken = _next_members(clusters, columns, place, taken, bench.column_points)
-        count = place - first + (taken > 0)
-        for c in range(count):
-            end += clusters.size[columns[first + c]]
-            bench.column_ends[c] = min(end, lanes)
-        for lane in range(lanes):
-            share = clusters.share[bench.column_points[lane]]
-            bench.lanes[1, lane] = 1.0 if clusters.rule == COMPLETE else share
-        pack(clusters.points, bench.column_points[:lanes], bench.panel)
-        _sweep_rows(clusters, rows, lanes, first, count, bench)
+        lanes = wanted = wide(0)
+        first = place
+        while lanes < PANEL and place < len(columns):
+            size = clusters.size[columns[place]]
+            point = clusters.members[clusters.start[columns[place]] + min(taken, size - 1)]
+            bench.column_points[lanes], bench.lanes[_COLUMN, lanes] = point, place
+            bench.lanes[_SHARE, lanes] = clusters.share[point] if taken < size else 0.0
+            lanes, wanted = lanes + 1, max(wanted, size)
+            if alike or taken + 1 == size:
+                place, taken = place + 1, taken * alike
+            else:
+                taken += 1
+        bench.lanes[_COLUMN, lanes:] = -1.0
+        bench.lanes[_SHARE, lanes:] = 0.0
+        _sweep_rows(clusters, rows, lanes, (first, first if alike else place + (taken > 0)), bench)
+        if alike and taken + 1 < wanted:  # on to the next member of every column
+            place, taken = 0, taken + 1
 
 
 @routine
@@ -185,7 +205,7 @@ def member_score(clusters: Clusters, a: int, b: int, bench: Bench) -> Any:
         for j in range(start[b], start[b] + size_b):
             apart = distance(clusters.points, members[i], members[j])
             if clusters.rule == COMPLETE:
-                base = simd.greater(base, apart)
+                base = greater(base, apart)
             else:
                 mean += share[members[j]] * apart
         base += share[members[i]] * mean

@@ -6,7 +6,8 @@ import numpy as np
 
 from agglo_kernels.arrays import Array
 from agglo_kernels.cpu import simd
-from agglo_kernels.cpu.metrics import pack, tile
+from agglo_kernels.cpu.metrics import pack
+from agglo_kernels.cpu.rough import any_tile
 from agglo_kernels.cpu.scores import Bench
 from agglo_kernels.cpu.simd import PANEL, load
 from agglo_kernels.jit import routine
@@ -36,7 +37,7 @@ class Screen(NamedTuple):
         members = clusters.members[
             np.repeat(clusters.start[live] - firsts, sizes) + np.arange(sizes.sum())
         ]
-        centres, share = np.zeros((len(clusters.size), d)), clusters.share[members, None]
+        centres, share = points.values.copy(), clusters.share[members, None]
         for k in range(0, d, 16):
             part = points.values[members, k : k + 16] * share
             centres[live, k : k + 16] = np.add.reduceat(part, firsts)
@@ -58,7 +59,7 @@ def sift(
 ) -> int:
     """List and count the rows that may score within some column's limit."""
     pack(screen.centres, columns, bench.panel)
-    tile(screen.centres, rows, columns, bench.panel, bench.out)
+    any_tile(screen.centres, rows, columns, bench.panel, bench.out)
     reach, count = load(limits, 0, PANEL), 0
     reach = (simd.root(reach) if screen.squared else reach) + screen.margin
     for r in range(len(rows)):

@@ -218,20 +218,55 @@ def to_float32(_: Any, a: Any) -> Any:
 
 
 @_primitive
+def to_float64(_: Any, a: Any) -> Any:
+    """Of float32 lanes."""
+
+    def build(builder: Any, a: Any) -> Any:
+        return builder.fpext(a, ir.VectorType(ir.DoubleType(), a.type.count))
+
+    return _lanewise(build, a, result=Lanes(types.float64, a.count))
+
+
+@_primitive
+def rough_root(_: Any, a: Any) -> Any:
+    """The root of float64 lanes, taken in float32."""
+
+    def build(builder: Any, a: Any) -> Any:
+        narrow = builder.fptrunc(a, ir.VectorType(ir.FloatType(), a.type.count))
+        return builder.fpext(_llvm("sqrt")(builder, narrow), a.type)
+
+    return _lanewise(build, a)
+
+
+def _add_neighbours(builder: Any, a: Any) -> Any:
+    places = ir.VectorType(_I32, a.type.count // 2)
+    even, odd = (places(list(range(first, a.type.count, 2))) for first in (0, 1))
+    return builder.add(builder.shuffle_vector(a, a, even), builder.shuffle_vector(a, a, odd))
+
+
+@_primitive
 def dot_pairs(_: Any, a: Any, b: Any, total: Any) -> Any:
-    """total + a . b in each int32 lane, where a and b hold two int16 each: one x86 instruction."""
+    """total + a . b in each 32 bits, where a and b hold two int16 each: one x86 instruction."""
 
     def build(builder: Any, a: Any, b: Any, total: Any) -> Any:
-        count = a.type.count
+        count = a.type.count * (1 if a.type.element == _I32 else 2)
         halves, whole = ir.VectorType(ir.IntType(16), 2 * count), ir.VectorType(_I32, 2 * count)
         products = builder.mul(*(builder.sext(builder.bitcast(x, halves), whole) for x in (a, b)))
-        even, odd = (
-            builder.shuffle_vector(products, products, a.type(list(range(first, 2 * count, 2))))
-            for first in (0, 1)
-        )
-        return builder.add(builder.add(even, odd), total)
+        sums = _add_neighbours(builder, products)
+        return builder.bitcast(builder.add(sums, builder.bitcast(total, sums.type)), a.type)
 
     return _lanewise(build, a, b, total)
+
+
+@_primitive
+def sum_of_halves(_: Any, a: Any) -> Any:
+    """Of float64 lanes that really hold two int32 each."""
+
+    def build(builder: Any, a: Any) -> Any:
+        halves = builder.bitcast(a, ir.VectorType(_I32, 2 * a.type.count))
+        return builder.sitofp(_add_neighbours(builder, halves), a.type)
+
+    return _lanewise(build, a)
 
 
 def _reduction(combine: Callable[..., Any]) -> Any:

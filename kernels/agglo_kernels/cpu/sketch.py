@@ -18,7 +18,7 @@ import numpy as np
 
 from agglo_kernels.arrays import Array
 from agglo_kernels.cpu import simd
-from agglo_kernels.cpu.simd import SHORT, element, fma, greater, load, load_first, store
+from agglo_kernels.cpu.simd import SHORT, fma, greater, load_first, store
 from agglo_kernels.cpu.tasks import Crew, aligned
 from agglo_kernels.events import Steps
 from agglo_kernels.jit import inline, lean_kernel, routine
@@ -98,27 +98,3 @@ def sketch_slot(clusters: Clusters, sketch: Sketch, slot: int) -> None:
 def _sketch_slots(clusters: Clusters, sketch: Sketch, slots: Array, first: int, last: int) -> None:
     for slot in slots[first:last]:
         sketch_slot(clusters, sketch, slot)
-
-
-@inline
-def as_score(sketch: Sketch, slack: Array, a: int, b: int, top: Any) -> Any:
-    """From a bound on the top of the score's fraction, in the sketch's units."""
-    scaled = sketch.scale * sketch.scale * (element(slack, a) + element(slack, b))
-    return greater(top, 0.0) / scaled
-
-
-@inline
-def top_of(sketch: Sketch, a: int, b: int) -> Any:
-    width, product = sketch.pairs.shape[1], simd.splat(np.int32(0), SHORT)
-    for k in range(0, width, SHORT):
-        lanes = load(sketch.pairs, a * width + k, SHORT)
-        product = simd.dot_pairs(lanes, load(sketch.pairs, b * width + k, SHORT), product)
-    factor = element(sketch.factor, a) * element(sketch.factor, b)
-    own = element(sketch.own, a) + element(sketch.own, b)
-    return own - factor * simd.lane_sum(simd.to_float32(product))
-
-
-@inline
-def may_beat(sketch: Sketch, slack: Array, a: int, b: int, score: float) -> Any:
-    scaled = score * sketch.scale * sketch.scale
-    return top_of(sketch, a, b) <= scaled * (element(slack, a) + element(slack, b))

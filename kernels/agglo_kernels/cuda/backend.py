@@ -89,24 +89,25 @@ class CudaBackend:
         targets: Array,
         groups: Array,
         enough: Array,
-    ) -> Steps[bool]:
+    ) -> Steps[Array | None]:
         points, slots = clusters.points, (queries, targets, groups)
         if self._arranged and self.needs_centres(points):
             yield from kdtree.tree_search(self._meter, clusters, lists, *slots, enough)
-            return True
+            return queries
         has_products = (
             points.metric <= EUCLIDEAN and points.values.shape[1] <= products.MOST_COLUMNS
         )
         if not has_products or (clusters.by_members and len(targets) < points.total):
-            return False
+            return None
         self._frame = self._frame or products.Frame.around(points)
         yield from products.bounded_search(self._meter, clusters, self._frame, lists, *slots)
-        return True
+        return queries
 
     def exact_search(
         self, clusters: Clusters, lists: Neighbours, queries: Array, targets: Array, groups: Array
-    ) -> Steps[None]:
-        return tiles.exact_search(self._meter, clusters, lists, queries, targets, groups)
+    ) -> Steps[Array]:
+        yield from tiles.exact_search(self._meter, clusters, lists, queries, targets, groups)
+        return queries
 
     def search_between(
         self,
@@ -181,43 +182,35 @@ class CudaBackend:
         for step in rounds(Search(self, condensed, math.inf)):
             yield step._replace(a=live[step.a], b=live[step.b]) if isinstance(step, Found) else step
 
-    def drop_within(self, lists: Neighbours, groups: Array) -> Steps[bool]:
-        launch("drop_within", len(groups), lists, groups)
-        yield from self._meter.spend(lists.other.size)
+    def drop_within(self, lists: Neighbours, groups: Array, points: Array) -> Steps[bool]:
+        launch("drop_within", len(points), lists, groups, points, len(points))
+        yield from self._meter.spend(len(points) * lists.other.shape[1])
         return True
 
     def cheapest_edges(
-        self, lists: Neighbours, groups: Array, points: Array
-    ) -> Steps[tuple[Array, Array]]:
-        count = len(groups)
-        best, source = cupy.full(count, lists.ceiling), cupy.full(count, count, "int64")
+        self, lists: Neighbours, groups: Array, count: int, points: Array, radii: Array
+    ) -> Steps[tuple[Array, Array, Array]]:
+        best, source = cupy.full(count, lists.ceiling), cupy.full(count, len(groups), "int64")
+        job = lists, groups, points, len(points), best, source
         for naming in (False, True):
-            launch(
-                "cheapest_edges",
-                len(points),
-                lists,
-                groups,
-                points,
-                len(points),
-                best,
-                source,
-                naming,
-            )
-        yield from self._meter.spend(count)
-        return best, source
+            launch("cheapest_edges", len(points), *job, naming)
+        listed = lists.other[:, 0][points] >= 0
+        radii[points] = cupy.where(listed, math.inf, lists.bound[:, 0][points])
+        yield from self._meter.spend(len(points))
+        return best, source, points[listed]
 
-    def doubtful_points(self, lists: Neighbours, groups: Array, best: Array) -> Steps[Array]:
+    def doubtful_points(self, radii: Array, groups: Array, best: Array) -> Steps[Array]:
         yield from self._meter.spend(len(groups))
-        return cupy.flatnonzero((lists.other[:, 0] < 0) & (lists.bound[:, 0] < best[groups]))
+        return cupy.flatnonzero(radii < best[groups])
 
-    def link(self, groups: Array, a: Array, b: Array) -> Steps[Array]:
+    def link(self, groups: Array, count: int, a: Array, b: Array) -> Steps[Array]:
         """No group has two edges out, so following them ends in a cycle: its lowest is the root."""
-        choosers, lowest = groups[a], cupy.arange(len(groups), dtype="int32")
-        ahead = lowest.copy()
+        choosers, each = groups[a], cupy.arange(count, dtype="int32")
+        lowest, ahead = each, each.copy()
         ahead[choosers] = groups[b]
         for _ in range(len(a).bit_length()):
             lowest, ahead = cupy.minimum(lowest, lowest[ahead]), ahead[ahead]
         roots = lowest[ahead]
-        groups[:] = roots[groups]
+        groups[:] = (cupy.cumsum(roots == each) - 1).astype("int32")[roots][groups]
         yield from self._meter.spend(len(groups))
         return roots[choosers] != choosers

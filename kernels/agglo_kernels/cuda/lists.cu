@@ -127,9 +127,9 @@ KERNEL unite_lists(Clusters clusters, Neighbours lists, const Index* a, const In
     joined.store(lists);
 }
 
-KERNEL drop_within(Neighbours lists, const int* groups) {
-    Index slot = thread_index();
-    if (slot >= lists.other.rows || lists.other[slot][0] < 0) return;
+KERNEL drop_within(Neighbours lists, const int* groups, const Index* slots, Index count) {
+    if (thread_index() >= count) return;
+    Index slot = slots[thread_index()];
     List list;
     list.load(lists, slot);
     double reach = list.radius();

@@ -51,23 +51,18 @@ class SpreadBackend:
         targets: Array,
         groups: Array,
         enough: Array,
-    ) -> Steps[bool]:
+    ) -> Steps[Array | None]:
         """A worker that has no bounds for its block searches it exactly."""
         if _is_slight(clusters, queries, targets):
-            search = self._local.quick_search(clusters, lists, queries, targets, groups, enough)
-            return (yield from search)
-        filled = yield from self._search(clusters, lists, queries, targets, groups, enough)
-        if len(filled) > len(queries):
-            yield from self._local.settle(clusters, lists, filled)
-        return True
+            return self._local.quick_search(clusters, lists, queries, targets, groups, enough)
+        return self._search(clusters, lists, queries, targets, groups, enough)
 
     def exact_search(
         self, clusters: Clusters, lists: Neighbours, queries: Array, targets: Array, groups: Array
-    ) -> Steps[None]:
+    ) -> Steps[Array]:
         if _is_slight(clusters, queries, targets):
-            yield from self._local.exact_search(clusters, lists, queries, targets, groups)
-        else:
-            yield from self._search(clusters, lists, queries, targets, groups, None)
+            return self._local.exact_search(clusters, lists, queries, targets, groups)
+        return self._search(clusters, lists, queries, targets, groups, None)
 
     def _search(
         self,

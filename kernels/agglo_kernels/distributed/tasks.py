@@ -110,10 +110,9 @@ class SearchBlock(Comparison):
         for queries, targets in searches:
             enough = xp.full(len(queries), self.ceiling)
             enough = enough if self.enough is None else xp.asarray(self.enough)
-            if self.exact or not (
-                yield from backend.quick_search(clusters, lists, queries, targets, groups, enough)
-            ):
-                yield from backend.exact_search(clusters, lists, queries, targets, groups)
+            job = clusters, lists, queries, targets, groups
+            if self.exact or (yield from backend.quick_search(*job, enough)) is None:
+                yield from backend.exact_search(*job)
         return self._offers(lists, slots[: len(self.limits)], owner.astype(np.int32))
 
     def _offers(self, lists: Neighbours, slots: Array, owner: Array) -> Offers:
