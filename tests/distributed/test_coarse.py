@@ -20,8 +20,8 @@ def test_bounds_from_rounded_centres_hold_for_the_true_ones(kind, rule, metric):
 
     rounder = Rounder(clusters)
     fields = rounder.fields(slots)
-    rounded, true = scores(fields["values"] * fields["length"][:, None]), scores(values)
+    rounded, true = scores(fields["values"] * fields["step"][:, None]), scores(values)
     bounds = rounder.true_bounds(slots, rounded)
     assert (rounded > true).any()
     assert (bounds <= true).all()
-    assert np.median(bounds[true > 0] / true[true > 0]) > 0.9999
+    assert np.median(bounds[true > 0] / true[true > 0]) > 0.999

@@ -9,7 +9,7 @@ import numpy as np
 from agglo_kernels.arrays import Ints
 from agglo_kernels.distributed.replicas import Held
 
-TASK_WORK = 1.6e10
+TASK_WORK = 6.4e10
 """Pairs times columns. In smaller blocks, filling the lists from empty costs too large a part."""
 
 

@@ -25,7 +25,7 @@ class Shard:
     metric: int
     parameter: float
     fields: dict[str, Array]
-    """By row, named as in Clusters; `owner` is the coordinator's slot, `length` a Rounder's."""
+    """By row, named as in Clusters; `owner` is the coordinator's slot, `step` a Rounder's."""
     residue: Array
     """Only for the rows with some blur, which no row has before it merges."""
 
@@ -98,8 +98,8 @@ def table(xp: Any, shards: Sequence[Shard]) -> tuple[Clusters, Array, Ints]:
     owner = whole.fields.pop("owner")
     fields = {name: xp.asarray(array) for name, array in whole.fields.items()}
     values, size = fields.pop("values"), fields["size"]
-    if "length" in fields:
-        values = values * fields.pop("length")[:, None]
+    if "step" in fields:
+        values = values * fields.pop("step")[:, None]
     slots = xp.flatnonzero(size)
     by_members = whole.by_members and len(slots) < len(size)
     centre = fields.pop("centre", values[:0] if by_members else values)
