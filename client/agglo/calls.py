@@ -1,6 +1,5 @@
 """The four calls, written once over a source of events: this process, or a server."""
 
-import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing
@@ -8,7 +7,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from agglo.inputs import observations
+from agglo.inputs import is_table, observations
 from agglo.tree import Tree
 from agglo_kernels.arrays import Array, Floats, Ints
 from agglo_kernels.events import DistanceRows, Labels, Merges, Progress, Started
@@ -132,11 +131,6 @@ class Calls(ABC):
 def weights_for(data: Any, weights: Array | None) -> Array | None:
     """The weights that were given, or else those of a table that was read with some."""
     return data.weights if weights is None and is_table(data) else weights
-
-
-def is_table(data: object) -> bool:
-    """Without loading the readers, which whoever has a Table has done."""
-    return isinstance(data, getattr(sys.modules.get("agglo.tables"), "Table", ()))
 
 
 def reporting(events: Events, progress: OnProgress) -> Events:

@@ -8,13 +8,15 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from agglo.inputs import Observations, observations
-from agglo_kernels import engine
 from agglo_kernels.analysis.nearest import nearest_rows
 from agglo_kernels.analysis.pairs import Pairs, affordable_rows, grouped
 from agglo_kernels.analysis.summaries import centres, medoids
-from agglo_kernels.arrays import Floats, Ints, array_module, to_host
+from agglo_kernels.arrays import Floats, Ints, to_host
 from agglo_kernels.errors import InputError
+from agglo_kernels.events import result_of
+from agglo_kernels.intake import as_numbers
 from agglo_kernels.options import ANGULAR_METRICS, Options
+from agglo_kernels.problem import check, finite_range
 
 if TYPE_CHECKING:
     from agglo.tree import Tree
@@ -112,7 +114,7 @@ def _measurable(tree: "Tree", rows: Floats) -> Floats:
     """Scaled rows, checked as a whole so that an error counts rows from the first."""
     rows = scaled(tree, rows)
     if tree.options.metric in ANGULAR_METRICS:
-        next(engine.distances(rows, _measure(tree)))
+        result_of(check(rows, _measure(tree)))
     return rows
 
 
@@ -144,13 +146,6 @@ def _check_width(rows: Floats, width: int) -> None:
 
 
 def _finite(values: Any) -> Floats:
-    only_dlpack = array_module(values) is np and not hasattr(values, "__array__")
-    array = np.from_dlpack(values) if only_dlpack else to_host(values)
-    if array.dtype.kind not in "biufO":
-        raise InputError(f"expected real numbers, not {array.dtype}")
-    array = np.ascontiguousarray(array, np.float64)
-    if not np.isfinite(array).all():
-        place = np.argwhere(~np.isfinite(array))[0]
-        column = f", column {place[1]}" if len(place) > 1 else ""
-        raise InputError(f"row {place[0]}{column} is {array[tuple(place)]}")
+    array = np.ascontiguousarray(to_host(as_numbers(values)), np.float64)
+    result_of(finite_range(array if array.ndim == 2 else array.reshape(-1, 1)))
     return array

@@ -21,7 +21,7 @@ def observations(data: Any) -> Observations:
     """Arrays and tensors pass through uncopied. Missing values become NaN, for a later check."""
     if type(data) is np.ndarray:
         return Observations(data)
-    if isinstance(data, Observations) or _is(data, "agglo.tables", "Table"):
+    if isinstance(data, Observations) or is_table(data):
         return Observations(data.values, data.names, data.columns)
     if _is(data, "pandas", "DataFrame"):
         return _from_pandas(data)
@@ -41,6 +41,10 @@ def observations(data: Any) -> Observations:
     if hasattr(data, "__dlpack__") and not _is(data, "pyarrow", "Array"):
         return Observations(data)
     return Observations(_from_sequence(data))
+
+
+def is_table(data: object) -> bool:
+    return _is(data, "agglo.tables", "Table")
 
 
 def _is(data: object, module: str, name: str) -> bool:

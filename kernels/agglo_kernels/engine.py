@@ -2,7 +2,7 @@
 
 `data` is anything np.asarray takes, a CuPy array or a DLPack tensor. 1-D data is points on a
 line, or condensed distances under "precomputed". `scheduler` is a Dask address or client. Errors
-in the input come from the first `next`, and closing a generator cancels its job.
+in the input come before Started, as may Progress. Closing a generator cancels its job.
 """
 
 import math
@@ -64,7 +64,8 @@ def distances(data: Array, options: Options) -> Events:
 def cross_distances(a: Floats, b: Floats, options: Options) -> Floats:
     """Exact distances from each row of a to each row of b, by the options' metric and p."""
     options = Options(None, options.metric, options.p, None, "cpu").resolved()
-    _, both, _, units = result_of(recast(check(np.concatenate([a, b]), options), "average"))
+    problem = result_of(check(np.concatenate([a, b]), options))
+    _, both, _, units = result_of(recast(problem, "average"))
     others = both._replace(values=both.values[len(a) :], total=len(b))
     return units.heights(result_of(backend_on("cpu").distances(both, np.arange(len(a)), others)))
 
@@ -82,7 +83,8 @@ def _job(
     def on_device() -> Events:
         with closing(backend):
             values, settled = placed(array, backend), replace(options, device=backend.name)
-            yield from work(backend, check(values, settled, weights, ask=given.metric is None))
+            problem = yield from check(values, settled, weights, ask=given.metric is None)
+            yield from work(backend, problem)
 
     yield from confined(backend.name, on_device())
 

@@ -12,7 +12,7 @@ SEARCHING, MERGING = "finding neighbours", "merging"
 
 
 class Started(NamedTuple):
-    """Always first: the input is accepted, and this is how it will be run."""
+    """Before any result: the input is accepted, and this is how it will be run."""
 
     rows: int
     options: Options

@@ -10,6 +10,7 @@ from agglo_kernels.options import Options
 _JOBS = (
     # rows, columns, method, metric
     (10, 2, "ward", "euclidean"),
+    (10, 2, "single", "euclidean"),
     (700, 2, "single", "euclidean"),
     (700, 2, "centroid", "euclidean"),
     (700, 20, "centroid", "euclidean"),

@@ -8,7 +8,7 @@ import numpy as np
 
 from agglo_kernels import state
 from agglo_kernels.arrays import Array, Floats, array_module
-from agglo_kernels.chunks import map_rows_in_steps
+from agglo_kernels.chunks import map_rows
 from agglo_kernels.errors import InputError
 from agglo_kernels.events import Steps
 from agglo_kernels.options import ANGULAR_METRICS, GEOMETRIC_METHODS, METHODS
@@ -80,7 +80,7 @@ def recast(problem: Problem, method: str) -> Steps[Geometry]:
     if name in (*ANGULAR_METRICS, "hamming", "jaccard"):
         shift = 0
     if name != "precomputed":
-        values = yield from map_rows_in_steps(_row_transform(name, 2.0**shift), values)
+        values = yield from map_rows(row_transform(name, 2.0**shift), values)
     points = Points(values, problem.rows, metric, options.p or 2.0**shift)
 
     xp, exponent = array_module(values), 2 * shift if name == "sqeuclidean" else shift
@@ -95,7 +95,8 @@ def recast(problem: Problem, method: str) -> Steps[Geometry]:
     return Geometry(METHODS.index(method), points, mass, Units(rooted, exponent, divisor))
 
 
-def _row_transform(metric: str, factor: float) -> Callable[[Array], Array]:
+def row_transform(metric: str, factor: float) -> Callable[[Array], Array]:
+    """From rows to the points that are compared. Metrics of plain coordinates use the factor."""
     if metric == "jaccard":
         return lambda rows: rows != 0
     if metric == "cosine":

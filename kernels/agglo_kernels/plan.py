@@ -6,7 +6,7 @@ from contextlib import closing
 from agglo_kernels.arrays import Array
 from agglo_kernels.backend import Backend
 from agglo_kernels.boruvka import boruvka
-from agglo_kernels.chunks import map_rows_in_steps
+from agglo_kernels.chunks import map_rows
 from agglo_kernels.events import Found, Loop, Steps
 from agglo_kernels.geometry import Geometry
 from agglo_kernels.rounds import NeedsWholeRun, rounds
@@ -42,7 +42,7 @@ def find_merges(backend: Backend, geometry: Geometry, ceiling: float) -> Loop:
 
 
 def _take(geometry: Geometry, rows: Array) -> Steps[Geometry]:
-    values = yield from map_rows_in_steps(lambda piece: piece, geometry.points.values, rows)
+    values = yield from map_rows(lambda piece: piece, geometry.points.values, rows)
     points = geometry.points._replace(values=values, total=len(rows))
     return geometry._replace(points=points, mass=geometry.mass[rows])
 

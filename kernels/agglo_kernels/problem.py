@@ -7,14 +7,17 @@ import numpy as np
 
 from agglo_kernels.arrays import Array, array_module, to_host
 from agglo_kernels.chunks import map_rows, over_pieces, piece_size
+from agglo_kernels.columns import fit_scaling
 from agglo_kernels.errors import InputError
+from agglo_kernels.events import Steps
 from agglo_kernels.intake import as_numbers, count_rows, place, writable_alias
-from agglo_kernels.options import ANGULAR_METRICS, Options
+from agglo_kernels.options import ANGULAR_METRICS, GEOMETRIC_METHODS, Options
 from agglo_kernels.scaling import Scaling
 
 _ROUNDING = 1e-6  # what a distance matrix computed in float32 may be off by, relative to its values
 _WEIGHT_RANGE = 1e30
-_VALUE_RANGE = 2.0**800
+_SQUARED_SPAN, _SQUARED_DISTANCE_SPAN, _PLAIN_SPAN = 800, 940, 1400
+"""How many powers of two below the largest value still count, once `geometry` has scaled them."""
 
 
 class Problem(NamedTuple):
@@ -28,47 +31,57 @@ class Problem(NamedTuple):
     scaling: Scaling | None
 
 
-def check(array: Array, options: Options, weights: object = None, ask: bool = False) -> Problem:
+def check(
+    array: Array, options: Options, weights: object = None, ask: bool = False
+) -> Steps[Problem]:
     """`options` are resolved. With `ask`, refuse observations that look like distances."""
     precomputed = options.metric == "precomputed"
     rows = count_rows(array.shape, precomputed)
     condensed = precomputed and array.ndim == 1
-    values = _as_float64(array.reshape(len(array), -1 if array.size else 1))
-    lowest, highest = _finite_range(values, rows if condensed else 0)
+    values = yield from _as_float64(array.reshape(len(array), -1 if array.size else 1))
+    lowest, highest = yield from finite_range(values, rows if condensed else 0)
     scaling = None
     if precomputed:
+        yield from _check_distance_span(values, rows if condensed else 0, lowest, highest, options)
         values = values.reshape(1, -1) if condensed else values
-        if fault := _distance_fault(values, rows, lowest):
+        if fault := (yield from _distance_fault(values, rows, lowest)):
             raise InputError(fault)
-    elif ask and values.shape[1] == rows and highest and not _distance_fault(values, rows, lowest):
+    suspect = ask and not precomputed and values.shape[1] == rows and highest
+    if suspect and not (yield from _distance_fault(values, rows, lowest)):
         raise InputError(
             "the data looks like a distance matrix (square, symmetric, zero diagonal): set the "
             "metric to precomputed, or to euclidean if the rows really are observations"
         )
     if options.scale is not None:
-        scaling = Scaling.fit(options.scale, values)
-        values = scaling.apply(values)
-        lowest, highest = _finite_range(values, 0)
+        if options.scale == "unit":
+            yield from _check_directions(values, False, "it has no direction")
+        scaling = yield from fit_scaling(options.scale, values)
+        values = yield from map_rows(scaling.apply, values)
+        lowest, highest = yield from finite_range(values)
     largest = max(highest, -lowest)
     if options.metric in ANGULAR_METRICS:
-        _check_directions(values, str(options.metric))
-    elif options.metric in ("euclidean", "sqeuclidean") or options.p == 2:
-        _check_span(values, largest)
+        undefined = f"its {options.metric} distance is undefined"
+        yield from _check_directions(values, options.metric != "cosine", undefined)
+    elif options.metric not in ("hamming", "jaccard", "precomputed"):
+        squared = options.metric in ("euclidean", "sqeuclidean") or options.p == 2
+        yield from _check_span(values, largest, squared)
     return Problem(values, rows, largest, _weights(weights, rows, values), options, scaling)
 
 
-def _as_float64(array: Array) -> Array:
+def _as_float64(array: Array) -> Steps[Array]:
     aligned = array_module(array) is not np or array.flags.aligned
     if array.dtype == np.float64 and array.flags.c_contiguous and aligned:
         return writable_alias(array)
-    return map_rows(lambda rows: rows, array)
+    return (yield from map_rows(lambda rows: rows, array))
 
 
-def _finite_range(values: Array, condensed_rows: int) -> tuple[float, float]:
+def finite_range(values: Array, condensed_rows: int = 0) -> Steps[tuple[float, float]]:
+    """The least and the greatest value of a table; InputError if any is not finite."""
+
     def extremes(piece: slice) -> tuple[float, float]:
         return float(values[piece].min()), float(values[piece].max())
 
-    found = over_pieces(extremes, values) or [(0.0, 0.0)]
+    found = (yield from over_pieces(extremes, values)) if values.size else [(0.0, 0.0)]
     if not all(math.isfinite(low) and math.isfinite(high) for low, high in found):
         flat = int(array_module(values).isfinite(values).argmin())
         where = _place_of(flat, values.shape[1], condensed_rows)
@@ -84,7 +97,7 @@ def _place_of(flat: int, width: int, condensed_rows: int) -> str:
     return place((row, condensed_rows - (ends[row] - flat)))
 
 
-def _distance_fault(values: Array, rows: int, lowest: float) -> str | None:
+def _distance_fault(values: Array, rows: int, lowest: float) -> Steps[str | None]:
     """Why these are not distances. Rounding is forgiven: the upper triangle is what counts."""
     if not values.size:
         return None
@@ -116,37 +129,59 @@ def _distance_fault(values: Array, rows: int, lowest: float) -> str | None:
                     )
         return None
 
-    faults = over_pieces(asymmetry, values, (-(-rows // side) * square, side * rows))
+    faults = yield from over_pieces(asymmetry, values, (-(-rows // side) * square, side * rows))
     return next(filter(None, faults), None)
 
 
-def _check_directions(values: Array, metric: str) -> None:
+def _check_directions(values: Array, centred: bool, consequence: str) -> Steps[None]:
     def first_flat(piece: slice) -> int | None:
         rows = values[piece]
-        varied = (rows != (0 if metric == "cosine" else rows[:, :1])).any(axis=1)
+        varied = (rows != (rows[:, :1] if centred else 0)).any(axis=1)
         return None if varied.all() else piece.start + int(varied.argmin())
 
-    for row in over_pieces(first_flat, values):
+    for row in (yield from over_pieces(first_flat, values)):
         if row is not None:
-            fault = "all zeros" if metric == "cosine" else "constant"
-            raise InputError(f"row {row} is {fault}, so its {metric} distance is undefined")
+            fault = "constant" if centred else "all zeros"
+            raise InputError(f"row {row} is {fault}, so {consequence}")
 
 
-def _check_span(values: Array, largest: float) -> None:
-    """Refuse rows so close, beside the largest value, that their squared distance would vanish."""
-    xp, tiny = array_module(values), largest / _VALUE_RANGE
+def _check_distance_span(
+    values: Array, condensed_rows: int, lowest: float, highest: float, options: Options
+) -> Steps[None]:
+    """Refuse a distance that would vanish beside the largest."""
+    squared = options.method in GEOMETRIC_METHODS
+    tiny = math.ldexp(highest, -(_SQUARED_DISTANCE_SPAN if squared else _PLAIN_SPAN))
+
+    def first_tiny(piece: slice) -> int | None:
+        lost = (values[piece] < tiny) & (values[piece] > 0)
+        return piece.start * values.shape[1] + int(lost.argmax()) if lost.any() else None
+
+    for flat in (yield from over_pieces(first_tiny, values)) if tiny > max(lowest, 0) else ():
+        if flat is not None:
+            raise InputError(
+                f"{_place_of(flat, values.shape[1], condensed_rows)} is "
+                f"{float(values.ravel()[flat]):g} but the largest distance is {highest:g}: "
+                f"float64 cannot {'square' if squared else 'compute with'} both"
+            )
+
+
+def _check_span(values: Array, largest: float, squared: bool) -> Steps[None]:
+    """Refuse rows so close, beside the largest value, that their distance would vanish."""
+    xp = array_module(values)
+    tiny = math.ldexp(largest, -(_SQUARED_SPAN if squared else _PLAIN_SPAN))
 
     def has_tiny(piece: slice) -> bool:
         return bool(((xp.abs(values[piece]) < tiny) & (values[piece] != 0)).any())
 
-    if any(over_pieces(has_tiny, values)):
+    if tiny and any((yield from over_pieces(has_tiny, values))):
         rows = to_host(values)
         fine = {hash((row + 0.0).tobytes()) for row in rows}
         coarse = {hash(np.where(np.abs(row) < tiny, 0.0, row).tobytes()) for row in rows}
         if len(coarse) < len(fine):
             raise InputError(
                 f"{place(divmod(int(np.abs(rows).argmax()), rows.shape[1]))} has magnitude "
-                f"{largest:g} but some rows differ only below {tiny:g}: float64 cannot square both"
+                f"{largest:g} but some rows differ only below {tiny:g}: "
+                f"float64 cannot {'square' if squared else 'compute with'} both"
             )
 
 

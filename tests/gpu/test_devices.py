@@ -148,6 +148,30 @@ def test_memory_stays_within_the_estimate_and_is_given_back(gpu, by_lists, pools
     assert pools[0].total_bytes() == 0
 
 
+@pytest.mark.parametrize("method", ["single", "average"])
+def test_tiles_follow_the_free_memory_and_change_no_bit(gpu, by_lists, monkeypatch, method):
+    data, distances, first_tile, trees = (
+        sample("small-integers", 120, 9),
+        gpu.tiles.distances,
+        [],
+        [],
+    )
+
+    def measured(meter, points, rows, others, columns):
+        first_tile[-1] = first_tile[-1] or len(rows) * len(columns)
+        return distances(meter, points, rows, others, columns)
+
+    monkeypatch.setattr(gpu.tiles, "distances", measured)
+    monkeypatch.setattr(gpu.tiles, "LEAST_SLAB", 1)
+    monkeypatch.setattr(gpu.cards, "require_room", lambda index, needed: None)
+    for free in (10**9, 100_000):
+        monkeypatch.setattr(gpu.cupy.cuda.runtime, "memGetInfo", lambda free=free: (free, 10**10))
+        first_tile.append(0)
+        trees.append(agglo.cluster(data, method, "hamming", device="cuda").linkage)
+    assert np.array_equal(*trees)
+    assert 0 < 8 * first_tile[1] <= 100_000 / 4 < 8 * first_tile[0]
+
+
 def test_too_little_memory(gpu, trusted, worth_a_gpu, monkeypatch):
     monkeypatch.setattr(gpu.cards, "memory_of", lambda index: (1000, 10**10))
     with pytest.raises(CapacityError, match=r"on cuda:0, but only 0\.00 of its 10\.00 GB is free"):

@@ -116,11 +116,22 @@ def test_rounding_in_a_distance_matrix_is_forgiven():
         ([1, 2], {"metric": "minkowski", "p": 0.5}, "at least 1"),
         ([1e200, -1e200], {"metric": "sqeuclidean"}, "too large"),
         ([1e200, 1e-200, 2e-200], {}, "cannot square both"),
+        ([1e300, 1e-200, 2e-200], {"metric": "cityblock"}, "cannot compute with both"),
+        ([1e300, 1, 1e300], {"metric": "precomputed", "method": "ward"}, "column 2 is 1 .* square"),
+        (squareform([1e300, 1e-200, 1]), {"metric": "precomputed"}, "row 0, column 2 is 1e-200"),
     ],
 )
 def test_bad_input_is_named(api, data, options, message):
     with pytest.raises(agglo.InputError, match=message):
         api.cluster(data, **options)
+
+
+@pytest.mark.parametrize(
+    ("method", "far"), [("ward", 1e280), ("single", 1e308), ("complete", 1e308)]
+)
+def test_a_huge_distance_leaves_the_small_ones_their_digits(method, far):
+    tree = agglo.cluster([0.3, far, far], method, "precomputed")
+    assert heights(tree)[0] == pytest.approx(0.3, rel=1e-15)
 
 
 def test_a_job_that_cannot_fit_is_refused_with_its_size(monkeypatch):

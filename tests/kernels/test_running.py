@@ -5,12 +5,13 @@ import multiprocessing
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from itertools import takewhile
 
 import numpy as np
 import pytest
 
 import agglo
-from agglo_kernels import engine, threads
+from agglo_kernels import chunks, engine, threads
 from agglo_kernels.cpu import kdtree, matrices, tasks
 from agglo_kernels.cpu.tasks import Crew
 from agglo_kernels.events import Merges, Progress, Started, result_of
@@ -72,6 +73,24 @@ def test_merges_are_streamed_before_the_loop_ends(method, monkeypatch):
     first = next(event for event in events if isinstance(event, Merges))
     assert first.first_step == 0
     assert sum(found) < 4999
+
+
+@pytest.mark.parametrize(
+    "options", [{"scale": "standard"}, {"scale": "unit"}, {"metric": "cosine"}]
+)
+def test_the_checks_of_a_large_input_report_progress(monkeypatch, options):
+    data = sample("blobs", 500, 6).astype("float32")
+    expected = agglo.cluster(data, device="cpu", **options).linkage
+    monkeypatch.setattr(chunks, "_HOST_VALUES", 12)
+    monkeypatch.setattr(chunks, "_VALUES_A_STEP", 48)
+    events = engine.cluster(data, Options(device="cpu", **options))
+    early = list(takewhile(lambda event: not isinstance(event, Started), events))
+    assert len(early) > 3 and {event.stage for event in early} == {"preparing"}
+    np.testing.assert_allclose(agglo.cluster(data, device="cpu", **options).linkage, expected)
+    data[333] = 0
+    if "standard" not in options.values():
+        with pytest.raises(agglo.InputError, match="row 333 is all zeros"):
+            agglo.cluster(data, device="cpu", **options)
 
 
 def test_closing_a_job_stops_a_kernel_in_mid_item(monkeypatch):

@@ -16,8 +16,8 @@ from agglo.tree import Tree
 from agglo_kernels.arrays import Floats, Ints
 from agglo_kernels.cuts import UNASSIGNED
 from agglo_kernels.errors import InputError
+from agglo_kernels.geometry import row_transform
 from agglo_kernels.options import ANGULAR_METRICS
-from agglo_kernels.scaling import unit_rows
 
 MOST_VECTOR_POINTS = 5_000
 ROWS_TO_FIT = 20_000
@@ -65,7 +65,10 @@ def _coordinates(
         return np.column_stack([rows, first_row + np.arange(tree.rows)]), [columns[0], "Row"]
     if len(columns) == 2:
         return rows, columns
-    points, shares = _principal_components(_as_compared(tree, scaled(tree, rows)))
+    rows = scaled(tree, rows)
+    if tree.options.metric in ANGULAR_METRICS:  # without the length and level that it ignores
+        rows = row_transform(tree.options.metric, 1.0)(rows)
+    points, shares = _principal_components(rows)
     return points, [
         f"Principal component {number} ({share:.0%} of variance)"
         for number, share in enumerate(shares, 1)
@@ -81,20 +84,6 @@ def _column(feature: str | int, columns: list[str]) -> int:
         f"no feature {feature!r:.80}: use a number from 0 to {len(columns) - 1} "
         f"or one of {', '.join(columns):.300}"
     )
-
-
-def _as_compared(tree: Tree, rows: Floats) -> Floats:
-    """Without the length and level that an angular metric ignores."""
-    metric = tree.options.metric
-    if metric not in ANGULAR_METRICS:
-        return rows
-    if metric == "spearman":
-        from scipy.stats import rankdata
-
-        rows = rankdata(rows, axis=1)
-    if metric != "cosine":
-        rows = rows - rows.mean(axis=1, keepdims=True)
-    return np.asarray(unit_rows(rows))
 
 
 def _principal_components(rows: Floats) -> tuple[Floats, Floats]:

@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from agglo.calls import is_table
-from agglo.inputs import Observations
+from agglo.inputs import Observations, is_table
 from agglo_kernels.arrays import Array
 from agglo_kernels.errors import InputError
 

@@ -10,6 +10,7 @@ from agglo_kernels.cpu import lists as upkeep
 from agglo_kernels.cpu.duplicates import first_equal_rows
 from agglo_kernels.cpu.matrices import fill_distances, fill_scores
 from agglo_kernels.cpu.merging import merge_clusters
+from agglo_kernels.cpu.prim import spanning_tree
 from agglo_kernels.cpu.products import bounded_search
 from agglo_kernels.cpu.rough import roughened
 from agglo_kernels.cpu.scan import scan_all
@@ -63,6 +64,8 @@ class CpuBackend:
         return out
 
     def cluster_few(self, geometry: Geometry) -> Loop:
+        if geometry.rule == SINGLE:
+            return spanning_tree(self._crew, geometry.points)
         return row_supply.from_points(self._crew, geometry)
 
     def first_equal_rows(self, values: Array) -> Steps[Array]:

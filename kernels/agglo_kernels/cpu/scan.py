@@ -33,9 +33,7 @@ def scan_all(
         if screen.centres.metric == EUCLIDEAN:
             screen = screen._replace(centres=(yield from roughened(crew, screen.centres)))
     if not pairs.mutual and clusters.by_members:
-        size_class = np.minimum(
-            clusters.size[pairs.queries], 5
-        )  # equal small ones share a panel
+        size_class = np.minimum(clusters.size[pairs.queries], 5)  # equal small ones share a panel
         pairs = pairs._replace(queries=pairs.queries[np.argsort(-size_class, kind="stable")])
     if rough is not None:
         clusters = clusters._replace(points=rough)

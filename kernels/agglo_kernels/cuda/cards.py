@@ -9,9 +9,9 @@ import numpy as np
 from agglo_kernels.arrays import Array
 from agglo_kernels.cuda.backend import CudaBackend
 from agglo_kernels.cuda.session import confined, on_gpu, upload
-from agglo_kernels.cuda.tiles import SLAB_PAIRS
+from agglo_kernels.cuda.tiles import LEAST_SLAB, SLAB_PAIRS
 from agglo_kernels.errors import CapacityError, DeviceError
-from agglo_kernels.events import Merges
+from agglo_kernels.events import Merges, result_of
 from agglo_kernels.intake import count_rows
 from agglo_kernels.memory import ROW_BYTES
 from agglo_kernels.options import Options
@@ -50,7 +50,8 @@ def fault(index: int) -> str | None:
 def _trial(index: int, data: Array, method: str) -> Array:
     backend = CudaBackend(index)
     backend.few_rows = 16
-    events = run(backend, check(upload(data), Options(method).resolved()), len(data) - 1)
+    problem = result_of(check(upload(data), Options(method).resolved()))
+    events = run(backend, problem, len(data) - 1)
     yield from (event.linkage for event in events if isinstance(event, Merges))
 
 
@@ -63,7 +64,8 @@ def memory_needed(index: int, array: Array, options: Options) -> int:
     copies += options.scale is not None
     # Centres, their copy while duplicates are taken out, residues and two float16 sketches.
     working = size * copies + (0 if precomputed else size * 7 // 2) + min(10 * size, _PIECES)
-    scores = 2 * min(8 * rows * rows, 8 * SLAB_PAIRS) + min(8 * rows * rows, 2 * ROW_BYTES)
+    slab = SLAB_PAIRS if options.method in ("complete", "average", "weighted") else LEAST_SLAB
+    scores = 2 * 8 * min(rows * rows, slab) + min(8 * rows * rows, 2 * ROW_BYTES)
     lists = _BYTES_A_ROW * rows + min(rows * rows // 4, _CANDIDATES)
     return int(0 if is_there else array.nbytes) + working + scores + lists
 

@@ -14,8 +14,8 @@ from agglo_kernels.cuda.source import THREADS, TILE
 from agglo_kernels.events import Steps
 from agglo_kernels.state import MINKOWSKI, STORED, Clusters, Neighbours, Points
 
-SLAB_PAIRS = 1 << 25
-"""Fixed, since where slabs end decides how sums over members round."""
+LEAST_SLAB, SLAB_PAIRS = 1 << 20, 1 << 25
+"""The free memory decides between the two, except where a slab's ends change how sums round."""
 
 
 def point_cost(points: Points) -> int:
@@ -106,8 +106,14 @@ class _Span(NamedTuple):
     length: int
 
 
-def _slabs(points: Points, rows: range, columns: range) -> Iterator[tuple[slice, slice]]:
-    pairs = min(SLAB_PAIRS, max(SLICE // point_cost(points), TILE * TILE))
+def _slab_that_fits() -> int:
+    """A power of two, so that the pool can use its blocks again; at most a quarter of the room."""
+    free: int = cupy.cuda.runtime.memGetInfo()[0]
+    return min(max(1 << (free // 64).bit_length(), LEAST_SLAB), SLAB_PAIRS)
+
+
+def _slabs(points: Points, most: int, rows: range, columns: range) -> Iterator[tuple[slice, slice]]:
+    pairs = min(most, max(SLICE // point_cost(points), TILE * TILE))
     height = min(len(rows), max(math.isqrt(pairs // 2), pairs // len(columns)))
     width = pairs // height
     for top, left in product(rows[::height], columns[::width]):
@@ -125,7 +131,8 @@ def _sweep(
     points, sides = clusters.points, None
     if clusters.by_members and len(targets) < points.total:
         sides = _Members.of(clusters, queries), _Members.of(clusters, targets)
-    for rows, columns in _slabs(points, range(len(queries)), range(len(targets))):
+    most = SLAB_PAIRS if sides else _slab_that_fits()
+    for rows, columns in _slabs(points, most, range(len(queries)), range(len(targets))):
         meter.done, meter.total = rows.start, len(queries)
         if sides:
             bases = yield from _between_members(meter, clusters, sides, rows, columns)
@@ -140,7 +147,7 @@ def _between_members(
 ) -> Steps[Array]:
     (down, across), points, width = sides, clusters.points, columns.stop - columns.start
     bases = cupy.empty((rows.stop - rows.start) * width)
-    for some, others in _slabs(points, down.places(rows), across.places(columns)):
+    for some, others in _slabs(points, SLAB_PAIRS, down.places(rows), across.places(columns)):
         slab = yield from distances(meter, points, down.points[some], points, across.points[others])
         (top, tall), (left, wide) = down.span(some), across.span(others)
         corner = bases[(top - rows.start) * width + left - columns.start :]

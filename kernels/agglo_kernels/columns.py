@@ -1,0 +1,41 @@
+"""Fit a scaling to the columns of a table."""
+
+import operator
+from collections.abc import Callable
+from functools import reduce
+
+import numpy as np
+
+from agglo_kernels.arrays import Array, array_module, to_host
+from agglo_kernels.chunks import over_pieces
+from agglo_kernels.errors import InputError
+from agglo_kernels.events import Steps
+from agglo_kernels.scaling import Scaling
+
+
+def fit_scaling(kind: str, data: Array) -> Steps[Scaling]:
+    if kind == "unit":
+        return Scaling(kind, np.empty(0), np.empty(0))
+    xp = array_module(data)
+
+    def total(of: Callable[[Array], Array], combine: Callable[..., Array]) -> Steps[Array]:
+        return reduce(combine, (yield from over_pieces(lambda piece: of(data[piece]), data)))
+
+    lowest = centre = yield from total(lambda rows: rows.min(axis=0), xp.minimum)
+    highest = yield from total(lambda rows: rows.max(axis=0), xp.maximum)
+    with np.errstate(over="ignore"):
+        extent = highest - lowest
+    if not xp.isfinite(extent).all():
+        column = int(xp.isfinite(extent).argmin())
+        raise InputError(f"column {column} spans more than float64 can hold")
+    spread = unit = xp.where(extent > 0, extent, 1.0)
+    if kind == "standard" and len(data) > 1:
+        # In units of the extent, squares neither overflow nor underflow.
+        mean = yield from total(lambda rows: ((rows - lowest) / unit).sum(axis=0), operator.add)
+        mean /= len(data)
+        squares = yield from total(
+            lambda rows: (((rows - lowest) / unit - mean) ** 2).sum(axis=0), operator.add
+        )
+        centre = lowest + unit * mean
+        spread = xp.where(extent > 0, unit * xp.sqrt(squares / (len(data) - 1)), 1.0)
+    return Scaling(kind, to_host(centre), to_host(spread))
