@@ -6,6 +6,7 @@ python -m benchmarks.clustering [PART ...] [--data FOLDER] [--only TEXT] [--runs
 import argparse
 import statistics
 import tempfile
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 import numpy as np
@@ -41,10 +42,12 @@ TARGETS = [
 ]
 OTHER_INPUTS = [
     *("uniform 10000 3", "gaussian 10000 8", "duplicates 10000 12", "sorted 10000 24"),
-    *("binary 10000 64", "gaussian 10000 128", "gaussian 5000 1536"),
+    *("binary 10000 64", "gaussian 10000 128", "blobs 2000 300", "gaussian 5000 1536"),
 ]
 GROWTH = [("blobs 100000 2", "single ward centroid"), ("blobs 20000 32", ALL)]
 FOUR = "single average ward centroid"
+ENOUGH = 2.0
+"""Seconds of runs, after which a peer gets no further turn and agglo no extra one."""
 
 
 class Bench:
@@ -70,28 +73,39 @@ class Bench:
         path = self.options.data / "letter.csv"
         return np.loadtxt(path, delimiter=",", skiprows=1, usecols=range(1, 17))
 
-    def ours(self, data, method, metric, runs):
-        timing = contenders.measure(contenders.agglo, self.path, method, metric, runs)
-        judged_by = "euclidean" if metric == "precomputed" else metric
-        assert_sampled_merges_exact(data, timing.result, method, judged_by)
-        return timing
+    def contest(self, data, method, metric, runs, peers=()):
+        """agglo, checked, and the fastest peer. They take turns, since a machine's speed drifts."""
+        with ExitStack() as stack:
+
+            def enter(function):
+                contender = contenders.Contender(function, self.path, method, metric)
+                return stack.enter_context(closing(contender))
+
+            ours, rivals = enter(contenders.agglo), []
+            for peer in map(enter, peers):
+                if peer.burst(min((1.05 * each.seconds + 0.3 for each in rivals), default=None)):
+                    rivals.append(peer)
+                else:
+                    peer.close()
+            turns = 0
+            while turns < runs or (runs > 1 and turns < 3 * runs and sum(ours.times) < ENOUGH):
+                for each in (ours, *(peer for peer in rivals if sum(peer.times) < ENOUGH)):
+                    each.burst()
+                turns += 1
+            judged_by = "euclidean" if metric == "precomputed" else metric
+            assert_sampled_merges_exact(data, ours.result(), method, judged_by)
+        return ours, min(rivals, key=lambda peer: peer.seconds, default=None)
 
     def race(self, rows, peers_for=contenders.peers_for):
         print("| input | linkage | agglo | peak | fastest peer | time | peak | ratio | target |")
         print("|---|---|--:|--:|---|--:|--:|--:|--:|")
         ratios = []
         for name, data, method, metric, target in self.cases(rows):
-            ours, best, winner = self.ours(data, method, metric, self.options.runs), None, None
-            for peer in peers_for(*data.shape, method, metric):
-                limit = best and best.seconds * 1.05 + 0.01
-                timing = contenders.measure(
-                    peer, self.path, method, metric, self.options.runs, limit
-                )
-                if timing and (best is None or timing.seconds < best.seconds):
-                    best, winner = timing, peer.__name__.replace("_", " ")
+            peers = peers_for(*data.shape, method, metric)
+            ours, best = self.contest(data, method, metric, self.options.runs, peers)
             ratios.append(best.seconds / ours.seconds)
             verdict = f"{target}x" + (" **missed**" if ratios[-1] < target else "")
-            cells = title(name, metric), method, *shown(ours), winner, *shown(best)
+            cells = title(name, metric), method, *shown(ours), best.name, *shown(best)
             print("|", " | ".join(cells), f"| {ratios[-1]:,.1f}x | {verdict} |", flush=True)
         if ratios:
             mean = statistics.geometric_mean(ratios)
@@ -104,7 +118,7 @@ class Bench:
             kind, count, columns = name.split()
             small, large = (
                 {
-                    method: self.ours(data, method, metric, runs)
+                    method: self.contest(data, method, metric, runs)[0]
                     for _, data, method, _ in self.cases([(each, metric, methods)])
                 }
                 for each, runs in ((name, self.options.runs), (f"{kind} {count}0 {columns}", 1))

@@ -4,14 +4,13 @@ import multiprocessing
 import re
 import time
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
 MATRIX_ROWS = 40_000
 """Past this, a peer's distance matrix would not fit the machine."""
-SLOW = 2.0
-"""A peer gets no further run after this many seconds."""
+BURST = 0.1
+"""Seconds for which a contender repeats its call before the next has its turn."""
 
 
 def agglo(data, method, metric):
@@ -88,44 +87,54 @@ def peers_for(rows, columns, method, metric):
     return [peer for peer, can in able.items() if can]
 
 
-class Timing(NamedTuple):
-    seconds: float
-    peak_bytes: int
-    result: np.ndarray
+class Contender:
+    """A warm process that times one function on a saved array, a burst of runs at a time."""
+
+    def __init__(self, function, path, method, metric):
+        context = multiprocessing.get_context("spawn")
+        self._pipe, theirs = context.Pipe()
+        self._child = context.Process(target=_serve, args=(function, path, method, metric, theirs))
+        self._child.start()
+        theirs.close()
+        self._pipe.recv()
+        self.name, self.times = function.__name__.replace("_", " "), []
+
+    @property
+    def seconds(self):
+        return float(np.median(self.times))
+
+    def burst(self, limit=None):
+        """False if that takes more than `limit` seconds."""
+        self._pipe.send("run")
+        if not self._pipe.poll(limit):
+            return False
+        times, self.peak_bytes = self._pipe.recv()
+        self.times += times
+        return True
+
+    def result(self):
+        self._pipe.send("result")
+        return self._pipe.recv()
+
+    def close(self):
+        self._child.kill()
+        self._child.join()
 
 
-def measure(contender, path, method, metric, runs, limit=None):
-    """The median of warm runs on a saved array, or None if the first passes `limit` seconds."""
-    context = multiprocessing.get_context("spawn")
-    ours, theirs = context.Pipe()
-    child = context.Process(target=_run, args=(contender, path, method, metric, runs, theirs))
-    child.start()
-    theirs.close()
-    try:
-        ours.recv()
-        if not ours.poll(limit):
-            return None
-        ours.recv()
-        return ours.recv()
-    finally:
-        child.kill()
-        child.join()
-
-
-def _run(contender, path, method, metric, runs, pipe):
-    data = np.load(path)
+def _serve(contender, path, method, metric, pipe):
+    data, first = np.load(path), None
     contender(data[: 1500 * 1499 // 2 if data.ndim == 1 else 1500], method, metric)
     if contender is agglo:  # a larger input may load more kernels
         contender(data[: 3000 * 2999 // 2 if data.ndim == 1 else 3000], method, metric)
     pipe.send("warm")
-    times, first = [], None
-    while (len(times) < runs and (contender is agglo or sum(times) < SLOW)) or sum(times) < 0.3:
-        start = time.perf_counter()
-        result = contender(data, method, metric)
-        times.append(time.perf_counter() - start)
-        if first is None:
-            first = result
-            pipe.send("first run done")
-        assert contender is not agglo or np.array_equal(result, first)
-    peak = re.search(r"VmHWM:\s+(\d+)", Path("/proc/self/status").read_text())
-    pipe.send(Timing(float(np.median(times)), int(peak[1]) * 1024, first))
+    while pipe.recv() == "run":
+        times = []
+        while sum(times) < BURST:
+            start = time.perf_counter()
+            result = contender(data, method, metric)
+            times.append(time.perf_counter() - start)
+            first = result if first is None else first
+            assert contender is not agglo or np.array_equal(result, first)
+        peak = re.search(r"VmHWM:\s+(\d+)", Path("/proc/self/status").read_text())
+        pipe.send((times, int(peak[1]) * 1024))
+    pipe.send(first)

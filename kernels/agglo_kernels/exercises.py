@@ -11,12 +11,12 @@ _JOBS = (
     # rows, columns, method, metric
     (10, 2, "ward", "euclidean"),
     (10, 2, "single", "euclidean"),
-    (700, 2, "single", "euclidean"),
-    (700, 2, "centroid", "euclidean"),
-    (700, 20, "centroid", "euclidean"),
-    (700, 20, "average", "euclidean"),
-    (700, 20, "complete", "cityblock"),
-    (700, 700, "centroid", "precomputed"),
+    (1100, 2, "single", "euclidean"),
+    (1100, 2, "centroid", "euclidean"),
+    (1100, 20, "centroid", "euclidean"),
+    (1100, 20, "average", "euclidean"),
+    (1100, 20, "complete", "cityblock"),
+    (1100, 1100, "centroid", "precomputed"),
 )
 
 

@@ -13,7 +13,7 @@ from tests.distributed.clusters import Cluster
 from tests.samples import sample
 from tests.servers import ServerProcess
 
-DATA = sample("blobs", 1000, 20)
+DATA = sample("blobs", 1100, 20)
 
 
 def tasks_done(cluster):

@@ -101,11 +101,11 @@ def test_the_coordinator_makes_no_pass_over_the_members(pair, monkeypatch, metho
 @pytest.mark.parametrize(
     ("data", "options", "reason"),
     [
-        (sample("blobs", 700, 20), {"method": "centroid"}, "centroid linkage"),
-        (sample("blobs", 700, 20), {"method": "median"}, "median linkage"),
-        (pdist(sample("blobs", 700, 20)), {"metric": "precomputed"}, "precomputed"),
+        (sample("blobs", 1100, 20), {"method": "centroid"}, "centroid linkage"),
+        (sample("blobs", 1100, 20), {"method": "median"}, "median linkage"),
+        (pdist(sample("blobs", 1100, 20)), {"metric": "precomputed"}, "precomputed"),
         (sample("blobs", 50, 20), {}, "50 rows"),
-        (sample("blobs", 700, 2), {}, "k-d tree"),
+        (sample("blobs", 1100, 2), {}, "k-d tree"),
     ],
 )
 def test_jobs_that_stay_on_the_coordinator_say_so(pair, caplog, data, options, reason):
@@ -121,5 +121,5 @@ def test_kernel_threads_follow_the_workers_threads(pair):
 
         return dask_worker.state.nthreads, thread_count()
 
-    agglo.cluster(sample("blobs", 1000, 20), scheduler=pair.client)
+    agglo.cluster(sample("blobs", 1100, 20), scheduler=pair.client)
     assert sorted(pair.client.run(threads).values()) == [(1, 1), (2, 2)]

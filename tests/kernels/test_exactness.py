@@ -94,7 +94,7 @@ def test_magnitudes_whose_squares_leave_float64(route, power):
 
 @pytest.mark.parametrize(("metric", "p"), [("euclidean", None), *METRICS])
 def test_distance_matrices(metric, p):
-    data = sample("small-integers", 900, 19) * sample("blobs", 900, 19).round()
+    data = sample("small-integers", 1100, 19) * sample("blobs", 1100, 19).round()
     found = agglo.distances(data, metric=metric, p=p)
     np.testing.assert_allclose(found, point_distances(data, metric, p), rtol=1e-12, atol=1e-14)
     assert np.array_equal(found, found.T)

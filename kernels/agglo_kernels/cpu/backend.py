@@ -45,7 +45,7 @@ _ALWAYS_TREE, _NEVER_TREE = 4, 16
 class CpuBackend:
     name = "cpu"
     xp: Any = np
-    few_rows = 600
+    few_rows = 1000
 
     def __init__(self) -> None:
         self._crew = Crew()
@@ -216,14 +216,14 @@ class CpuBackend:
         yield from merge_clusters(self._crew, clusters, a, b, score, disjoint=True)
 
     def prefers_matrix(self, clusters: Clusters, live: Array, queries: Array) -> bool:
-        count = len(live)
-        if count <= self.few_rows // 2 or _read_in_place(clusters):
+        count, by_tree = len(live), self._tree_pays(clusters)
+        if count <= self.few_rows * (0.6 if by_tree else 1) or _read_in_place(clusters):
             return True
         if not clusters.by_members or row_supply.room_for(clusters, count) < count:
             return False
         if count == len(clusters.size):  # very wide points cost more to meet twice than to store
             return point_cost(clusters.points) > 12
-        if self._tree_pays(clusters):
+        if by_tree:
             return count <= _few_enough(clusters)
         search = pair_cost(clusters, queries, live) / (2 if 2 * len(queries) > count else 1)
         by_bounds = clusters.points.metric <= EUCLIDEAN

@@ -33,13 +33,17 @@ def bounded_search(
     pairs.clear(lists, exact=False)
     cost = len(pairs.queries) * len(pairs.targets) * (0.15 + 0.006 * d)
     yield from pairs.scan(crew, _scan, scan, _LANES, cost)
+    # A list stopped taking offers at a radius of 0, so which ones it holds depends on the threads.
+    for slots in (pairs.queries, pairs.targets) if pairs.mutual else (pairs.queries,):
+        lists.other[slots[lists.bound[:, -1][slots] == 0]] = -1
 
 
 @inline
 def _limit(sketch: Sketch, lists: Neighbours, slot: int) -> Any:
     """The radius in the sketch's units, rounded up so that float32 loses no offer."""
     scaled = radius(lists, slot) * sketch.scale
-    return np.float32(scaled * (scaled if sketch.rooted else sketch.scale) * 1.000001 + 1e-30)
+    limit = scaled * (scaled if sketch.rooted else sketch.scale) * 1.000001 + 1e-30
+    return np.float32(limit if radius(lists, slot) > 0 else -np.inf)
 
 
 @inline
