@@ -4,16 +4,25 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 
-from agglo_kernels.cpu import rack
+from agglo_kernels.cpu import rack, scan, screen
 from agglo_kernels.cpu.backend import CpuBackend
 from agglo_kernels.cpu.merging import merge_clusters
 from agglo_kernels.cpu.rough import roughened
-from agglo_kernels.cpu.screen import Screen
+from agglo_kernels.cpu.schedule import Pairs
 from agglo_kernels.cpu.sketch import Sketch
 from agglo_kernels.cpu.tasks import Crew
 from agglo_kernels.events import result_of
 from agglo_kernels.jit import lean_kernel
-from agglo_kernels.state import AVERAGE, COMPLETE, EUCLIDEAN, SQUARES, WARD, Clusters, Points
+from agglo_kernels.state import (
+    AVERAGE,
+    COMPLETE,
+    EUCLIDEAN,
+    SQUARES,
+    WARD,
+    Clusters,
+    Neighbours,
+    Points,
+)
 from tests.samples import KINDS, PLAIN, sample
 
 bound_all = lean_kernel(rack.bound_all.py_func)
@@ -58,7 +67,7 @@ def test_scores_of_members_and_their_bounds(kind, rule, metric, sizes):
 def test_the_screen_stays_sharp_when_most_slots_are_empty():
     data = sample("blobs", 400, 20) * 1e100
     live = np.arange(0, 400, 8)
-    centres = Screen.of(clusters_of(data, AVERAGE, EUCLIDEAN, live.repeat(8))).centres
+    centres = screen.Screen.of(clusters_of(data, AVERAGE, EUCLIDEAN, live.repeat(8))).centres
     rough = clusters_of(data, AVERAGE, EUCLIDEAN, np.arange(400))
     rough = rough._replace(points=result_of(roughened(Crew(), centres)))
     means = data.reshape(50, 8, 20).mean(axis=1)
@@ -80,3 +89,23 @@ def test_a_rack_bounds_one_cluster_against_those_still_on_it(kind):
     assert (bounds[slots == 1] == np.inf).all() and (held.bounds[count:128] == np.inf).all()
     scores = cdist(data[1:2], data[slots], "sqeuclidean")[0] / (0.5 / mass[1] + 0.5 / mass[slots])
     assert_bounded(bounds[slots != 1], scores[slots != 1], kind in PLAIN)
+
+
+@pytest.mark.parametrize("columns", [1, 2, 5])
+@pytest.mark.parametrize("by_bounds", [False, True])
+def test_a_screened_scan_has_room_for_its_centres(monkeypatch, columns, by_bounds):
+    data, live, kernel = sample("blobs", 300, columns), np.arange(0, 300, 3), scan._scan
+    clusters = clusters_of(data, AVERAGE, EUCLIDEAN, live.repeat(3))
+    rough = result_of(roughened(Crew(), clusters.points)) if by_bounds else None
+
+    def checked(clusters, sieve, lists, queries, targets, groups, mutual, bench, *lanes):
+        assert sieve.centres.total and len(bench.panel) >= sieve.centres.values.shape[1]
+        kernel(clusters, sieve, lists, queries, targets, groups, mutual, bench, *lanes)
+
+    checked.overloads = True
+    monkeypatch.setattr(scan, "_scan", checked)
+    monkeypatch.setattr(screen, "WORTH_A_SCREEN", 0)
+    lists, groups = Neighbours.empty(np, 300, 4, np.inf), np.arange(300, dtype=np.int32)
+    result_of(scan.scan_all(Crew(), clusters, lists, Pairs(live[:9], live, False), groups, rough))
+    scores = cdist(data[:27], data).reshape(9, 3, 100, 3).mean(axis=(1, 3)) + 1e9 * np.eye(9, 100)
+    assert_bounded(lists.bound[live[:9]], np.sort(scores)[:, :4], True)

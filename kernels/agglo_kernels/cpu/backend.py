@@ -27,6 +27,7 @@ from agglo_kernels.cpu.sketch import Sketch
 from agglo_kernels.cpu.tasks import Crew
 from agglo_kernels.events import Loop, Steps
 from agglo_kernels.geometry import Geometry
+from agglo_kernels.memory import FEW_ROWS
 from agglo_kernels.state import (
     CENTROID,
     CHEBYSHEV,
@@ -45,7 +46,7 @@ _ALWAYS_TREE, _NEVER_TREE = 4, 16
 class CpuBackend:
     name = "cpu"
     xp: Any = np
-    few_rows = 1000
+    few_rows = FEW_ROWS
 
     def __init__(self) -> None:
         self._crew = Crew()

@@ -13,7 +13,7 @@ from agglo_kernels.cpu.simd import PANEL, load
 from agglo_kernels.cpu.tasks import Crew
 from agglo_kernels.events import Steps
 from agglo_kernels.jit import lean_kernel
-from agglo_kernels.state import EUCLIDEAN, Clusters, Neighbours, Points
+from agglo_kernels.state import Clusters, Neighbours, Points
 
 
 def scan_all(
@@ -30,7 +30,7 @@ def scan_all(
         screen = Screen.of(clusters)
         tree = yield from kdtree.build(crew, screen.centres.values, pairs.queries)
         pairs = pairs._replace(queries=tree.slots)  # nearby queries rule out the same targets
-        if screen.centres.metric == EUCLIDEAN:
+        if rough is not None:  # the two share a panel, so they must be equally wide
             screen = screen._replace(centres=(yield from roughened(crew, screen.centres)))
     if not pairs.mutual and clusters.by_members:
         size_class = np.minimum(clusters.size[pairs.queries], 5)  # equal small ones share a panel
