@@ -31,7 +31,7 @@ LIST_LENGTH = 12
 
 def ward_model(rows: int, columns: int, workers: int, searches: list[tuple[int, int]]) -> Counter:
     """The bytes that docs/distributed.md expects for searches of (queries, live clusters)."""
-    shards, row = shard_count(rows), 4 * columns + 56
+    shards, row = shard_count(rows), 2 * columns + 56
     expected, before = Counter(shards=rows * row), rows
     refills = 1 + sum(1 / i for i in range(1, shards + 1))
     for queries, live in searches:

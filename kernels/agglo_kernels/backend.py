@@ -8,7 +8,7 @@ from typing import Any, Protocol
 from agglo_kernels.arrays import Array
 from agglo_kernels.events import Loop, Steps
 from agglo_kernels.geometry import Geometry
-from agglo_kernels.state import Clusters, Neighbours, Points
+from agglo_kernels.state import Clusters, Heads, Neighbours, Points
 
 
 class Backend(Protocol):
@@ -94,19 +94,23 @@ class Backend(Protocol):
     def greedy(self, clusters: Clusters, lists: Neighbours, live: Array) -> Loop:
         """All remaining merges, one closest pair at a time, starting from settled lists."""
 
-    def drop_within(self, lists: Neighbours, groups: Array, points: Array) -> Steps[bool]:
-        """Remove from these lists the entries of their own group; those behind an exact first entry
-        that stays may be left. False if every list still starts with an exact entry or none."""
-
     def cheapest_edges(
-        self, lists: Neighbours, groups: Array, count: int, points: Array, radii: Array
+        self,
+        clusters: Clusters,
+        lists: Neighbours,
+        heads: Heads,
+        groups: Array,
+        count: int,
+        points: Array,
     ) -> Steps[tuple[Array, Array, Array]]:
-        """For each of `count` groups, these points' least listed score (or the ceiling) and one
-        that has it; then the points that list any. Theirs become infinite in `radii`, and the
-        others get their radius."""
+        """Make these lists start with an exact entry of another group, or none; note their heads.
 
-    def doubtful_points(self, radii: Array, groups: Array, best: Array) -> Steps[Array]:
-        """The points with a radius below their group's best score."""
+        Gives, for each of `count` groups, the least of these scores (or the ceiling) and a point
+        that has it; then the points that still list any.
+        """
+
+    def doubtful_points(self, heads: Heads, groups: Array, best: Array) -> Steps[Array]:
+        """The points with an empty list and a radius below their group's best score."""
 
     def link(self, groups: Array, count: int, a: Array, b: Array) -> Steps[Array]:
         """Join the groups of these edges and number them from 0 again, in place; mark all edges

@@ -50,8 +50,8 @@ class Ledger:
         a, b, score = held[0] if len(held) == 1 else map(np.concatenate, zip(*held, strict=True))
         if self._rule < CENTROID:
             if not everything:
-                final = score <= self.floor
-                self._held = [(a[~final], b[~final], score[~final])]
+                final, rest = map(np.flatnonzero, (score <= self.floor, score > self.floor))
+                self._held = [(a[rest], b[rest], score[rest])]
                 a, b, score = a[final], b[final], score[final]
             order = _stable_order(score)
             a, b, score = a[order], b[order], score[order]
@@ -76,6 +76,11 @@ class Ledger:
 def _stable_order(score: Floats) -> Ints:
     if len(score) < 4096:
         return score.argsort(kind="stable")
-    order = score.argsort()  # several times faster than a stable sort, so mend its ties instead
-    rises = np.diff(score[order], prepend=-1.0) > 0
-    return order if rises.all() else np.sort(np.cumsum(rises) << 32 | order) & 0xFFFFFFFF
+    # Sorting values is several times faster than sorting indices, so the low bits hold the index.
+    index = (1 << len(score).bit_length()) - 1
+    keys = score.view(np.int64) & (np.iinfo(np.int64).max ^ index)
+    keys |= np.arange(len(score))
+    keys.sort()
+    keys &= index
+    order: Ints = keys[score[keys].argsort(kind="stable")]  # quick, as it is nearly in order
+    return order

@@ -22,6 +22,11 @@ SHARP = 1e23
 """A squared distance this many times the squared residues changes by under 1e-11 without them."""
 
 
+def condensed_start(rows: int, row: Any) -> Any:
+    """Where, among condensed distances, that from this row to a later row 0 would be."""
+    return (row * (2 * rows - row - 3) >> 1) - 1
+
+
 class Points(NamedTuple):
     values: Array
     """float64 rows; stored distances are square, or condensed into a single row."""
@@ -100,3 +105,10 @@ class Neighbours(NamedTuple):
     def empty(cls, xp: Any, slots: int, length: int, ceiling: float) -> "Neighbours":
         shape = (slots, length)
         return cls(xp.full(shape, -1, "int32"), xp.zeros(shape), xp.zeros(shape, bool), ceiling)
+
+
+class Heads(NamedTuple):
+    """The first place of each list, side by side: far less to read than the lists themselves."""
+
+    other: Array
+    bound: Array

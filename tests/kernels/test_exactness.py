@@ -5,6 +5,7 @@ from scipy.spatial.distance import pdist, squareform
 
 import agglo
 from agglo_kernels.cpu import row_supply, screen
+from agglo_kernels.cpu.backend import CpuBackend
 from agglo_kernels.options import METHODS
 from tests.oracle import assert_exact, assert_sampled_merges_exact, point_distances
 from tests.samples import KINDS, sample
@@ -131,7 +132,8 @@ def test_gaps_over_three_hundred_orders_of_magnitude(method):
 
 @pytest.mark.parametrize("metric", ["euclidean", "cityblock", "chebyshev"])
 @pytest.mark.parametrize("method", ["average", "complete", "weighted"])
-def test_large_clusters_beside_a_chain_that_stalls_the_rounds(method, metric):
+def test_large_clusters_beside_a_chain_that_stalls_the_rounds(monkeypatch, method, metric):
+    monkeypatch.setattr(CpuBackend, "few_rows", 300)
     chain = 1e3 + np.outer(np.arange(900.0) ** 2, [1, 0.5]) * np.linspace(1, 1.1, 900)[:, None]
     data = np.r_[sample("gaussian", 600, 2), sample("uniform", 300, 2) + 30, chain]
     expected = hierarchy.linkage(data, method, metric)
@@ -142,6 +144,7 @@ def test_large_clusters_beside_a_chain_that_stalls_the_rounds(method, metric):
 @pytest.mark.parametrize("kind", ["blobs", "tight-groups", "offset"])
 def test_clusters_ruled_out_by_their_centres(monkeypatch, kind, metric):
     monkeypatch.setattr(screen, "WORTH_A_SCREEN", 0)
+    monkeypatch.setattr(CpuBackend, "few_rows", 300)
     monkeypatch.setattr(row_supply, "ROW_BYTES", 0)
     made, make = [], screen.Screen.of
     monkeypatch.setattr(screen.Screen, "of", lambda clusters: made.append(1) or make(clusters))

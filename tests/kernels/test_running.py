@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import agglo
-from agglo_kernels import chunks, engine, threads
+from agglo_kernels import chunks, engine, ledger, threads
 from agglo_kernels.cpu import kdtree, matrices, tasks
 from agglo_kernels.cpu.tasks import Crew
 from agglo_kernels.events import Merges, Progress, Started, result_of
@@ -127,3 +127,10 @@ def test_a_mostly_constant_column_does_not_spoil_the_tree():
     tree = result_of(kdtree.build(Crew(), data, np.arange(4000)))
     child = tree.nodes[0, kdtree.CHILD]
     assert tree.nodes[child, kdtree.STOP] == (data[:, 0] == 0).sum()
+
+
+@pytest.mark.parametrize("spread", [0, 1e-14, 1])
+def test_many_merges_are_sorted_with_ties_in_the_order_found(spread):
+    score = 1 + spread * np.random.default_rng(0).integers(3000, size=9000)
+    score[::100] = 0
+    assert np.array_equal(ledger._stable_order(score * 1.0), score.argsort(kind="stable"))

@@ -11,6 +11,7 @@ from agglo_kernels.arrays import Floats, Ints
 from agglo_kernels.cuts import check_count
 from agglo_kernels.engine import cross_distances
 from agglo_kernels.options import Options
+from agglo_kernels.state import condensed_start
 
 _TILE_CELLS = 1 << 21
 _TILE_ROWS = 1024
@@ -42,7 +43,7 @@ class Pairs:
             return np.zeros((len(rows), len(others)))
         count = math.isqrt(2 * len(self.values)) + 1
         low, high = np.minimum.outer(rows, others), np.maximum.outer(rows, others)
-        given = self.values[low * (2 * count - low - 3) // 2 + high - 1]
+        given = self.values[condensed_start(count, low) + high]
         return np.where(low == high, 0.0, given)
 
     def tiles(self, rows: Ints, others: Ints) -> Iterator[tuple[slice, slice, Floats]]:

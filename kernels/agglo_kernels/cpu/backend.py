@@ -35,6 +35,7 @@ from agglo_kernels.state import (
     SINGLE,
     STORED,
     Clusters,
+    Heads,
     Neighbours,
     Points,
 )
@@ -107,7 +108,7 @@ class CpuBackend:
         if self._tree_pays(clusters):
             tree = yield from self._tree_over(clusters, targets)
             if clusters.rule == SINGLE:
-                yield from self._crew.call(kdtree.mark_groups, tree, groups)
+                yield from kdtree.mark_groups(self._crew, tree, groups)
             walk = descent.Walk(tree, clusters, lists, groups)
             if self._tree_share is None:
                 self._tree_share = yield from walk.trial(self._crew, queries, enough)
@@ -147,7 +148,7 @@ class CpuBackend:
             arranged = self._tree_targets is None and len(targets) == len(clusters.size)
             if self._tree is None or not arranged:
                 self._tree = yield from kdtree.build(self._crew, clusters.centre, targets)
-            yield from self._crew.call(kdtree.fit, self._tree, clusters)
+            yield from kdtree.fit(self._crew, self._tree, clusters)
             self._tree_targets = targets
         return self._tree
 
@@ -248,23 +249,28 @@ class CpuBackend:
         else:
             yield from row_supply.on_demand(crew, clusters, lists, live)
 
-    def drop_within(self, lists: Neighbours, groups: Array, points: Array) -> Steps[bool]:
-        unsettled, cost = np.zeros(1, bool), 2 * len(points) * lists.other.shape[1]
-        job = lists, groups, points, unsettled
-        yield from self._crew.map(upkeep.drop_within, len(points), cost, *job)
-        return bool(unsettled[0])
-
     def cheapest_edges(
-        self, lists: Neighbours, groups: Array, count: int, points: Array, radii: Array
+        self,
+        clusters: Clusters,
+        lists: Neighbours,
+        heads: Heads,
+        groups: Array,
+        count: int,
+        points: Array,
     ) -> Steps[tuple[Array, Array, Array]]:
+        unsettled, cost = np.zeros(1, bool), 2 * len(points) * lists.other.shape[1]
+        job = upkeep.drop_within, len(points), cost, lists, heads, groups, points, unsettled
+        yield from self._crew.map(*job)
+        if unsettled[0]:
+            yield from self.settle(clusters, lists, points)
+            yield from self._crew.map(*job)
         out = np.full(count, lists.ceiling), np.empty(count, np.int64), np.empty_like(points)
-        job = lists, groups, points, radii, out
-        listed = yield from self._crew.call(components.cheapest_edges, *job)
+        listed = yield from self._crew.call(components.cheapest_edges, heads, groups, points, out)
         return out[0], out[1], out[2][:listed]
 
-    def doubtful_points(self, radii: Array, groups: Array, best: Array) -> Steps[Array]:
+    def doubtful_points(self, heads: Heads, groups: Array, best: Array) -> Steps[Array]:
         out = np.empty(len(groups), np.int64)
-        count = yield from self._crew.call(components.doubtful_points, radii, groups, best, out)
+        count = yield from self._crew.call(components.doubtful_points, heads, groups, best, out)
         return out[:count]
 
     def link(self, groups: Array, count: int, a: Array, b: Array) -> Steps[Array]:

@@ -5,7 +5,7 @@ import numpy as np
 from agglo_kernels.arrays import Array
 from agglo_kernels.cpu.simd import element
 from agglo_kernels.jit import inline, lean_kernel
-from agglo_kernels.state import Neighbours
+from agglo_kernels.state import Heads
 
 
 @inline
@@ -18,26 +18,25 @@ def _root(parent: Array, item: int) -> int:
 
 @lean_kernel
 def cheapest_edges(
-    lists: Neighbours, groups: Array, points: Array, radii: Array, out: tuple[Array, Array, Array]
+    heads: Heads, groups: Array, points: Array, out: tuple[Array, Array, Array]
 ) -> int:
     """Lower each group's best score to its least listed one; count the points with a list."""
-    best, source, listed = out
-    count, length = 0, lists.other.shape[1]
+    (best, source, listed), count = out, 0
     for point in points:
-        floor, group = element(lists.bound, point * length), np.uint64(element(groups, point))
-        dry, held = element(lists.other, point * length) < 0, best[group]
-        better = (floor < held) & (not dry)  # selections, since these branches would be guesses
-        best[group], source[group] = floor if better else held, point if better else source[group]
-        radii[np.uint64(point)], listed[np.uint64(count)] = floor if dry else np.inf, point
-        count += not dry
+        score, group = element(heads.bound, point), np.uint64(element(groups, point))
+        has_entry, held = element(heads.other, point) >= 0, best[group]
+        better = (score < held) & has_entry  # selections, since these branches would be guesses
+        best[group], source[group] = score if better else held, point if better else source[group]
+        listed[np.uint64(count)] = point
+        count += has_entry
     return count
 
 
 @lean_kernel
-def doubtful_points(radii: Array, groups: Array, best: Array, out: Array) -> int:
+def doubtful_points(heads: Heads, groups: Array, best: Array, out: Array) -> int:
     count = 0
     for point in range(len(groups)):
-        if radii[point] < element(best, groups[point]):
+        if (heads.other[point] < 0) & (heads.bound[point] < element(best, groups[point])):
             out[count] = point
             count += 1
     return count

@@ -44,7 +44,7 @@ def greedy(crew: Crew, clusters: Clusters, lists: Neighbours, live: Array, keep:
     while (left := len(live) - int(agenda.done[0])) > keep:
         # Boxes only grow as the centres move, so the tree is built anew as it empties.
         tree = yield from kdtree.build(crew, clusters.centre, live[clusters.size[live] > 0], _LEAF)
-        kdtree.fit(tree, clusters)
+        yield from kdtree.fit(crew, tree, clusters)
         table, stack = np.zeros((2 * d + 3, left + SHORT)), np.empty(DEPTH, np.int64)
         shelf = Shelf(table, column, leaf, stack, bench)
         table[-1] = np.arange(left + SHORT)

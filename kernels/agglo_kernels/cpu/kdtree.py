@@ -1,6 +1,6 @@
 """A k-d tree over cluster centres, whose boxes can follow the centres as they merge."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -123,13 +123,27 @@ def margin(value: float) -> float:
     return abs(value) * 2.0**-51
 
 
-@lean_kernel
-def fit(tree: KdTree, clusters: Clusters) -> None:
+def fit(crew: Crew, tree: KdTree, clusters: Clusters) -> Steps[None]:
     """Wrap each box around its centres or its children."""
+    return _from_leaves_up(crew, _fit, 5 * clusters.centre.shape[1], tree, clusters)
+
+
+def mark_groups(crew: Crew, tree: KdTree, groups: Array) -> Steps[None]:
+    """Groups only ever join, so a leaf that was in one group still is."""
+    return _from_leaves_up(crew, _mark_groups, 4, tree, groups)
+
+
+def _from_leaves_up(crew: Crew, kernel: Any, cost: int, tree: KdTree, given: object) -> Steps[None]:
+    yield from crew.map(kernel, len(tree.nodes), cost * len(tree.slots), tree, given, True)
+    kernel(tree, given, False, 0, len(tree.nodes))
+
+
+@lean_kernel
+def _fit(tree: KdTree, clusters: Clusters, leaves: bool, first: int, last: int) -> None:
     d, box = clusters.centre.shape[1], tree.box
-    for node in range(len(tree.nodes) - 1, -1, -1):
+    for node in range(last - 1, first - 1, -1):
         child, tree.group[node] = tree.nodes[node, CHILD], -1
-        for k in range(d + 1):
+        for k in range(d + 1 if leaves == (child == 0) else 0):
             low, high = np.inf, -np.inf
             if child:
                 low = lesser(box[child, k], box[child + 1, k])
@@ -148,10 +162,11 @@ def fit(tree: KdTree, clusters: Clusters) -> None:
 
 
 @lean_kernel
-def mark_groups(tree: KdTree, groups: Array) -> None:
-    """Groups only ever join, so a leaf that was in one group still is."""
-    for node in range(len(tree.nodes) - 1, -1, -1):
+def _mark_groups(tree: KdTree, groups: Array, leaves: bool, first: int, last: int) -> None:
+    for node in range(last - 1, first - 1, -1):
         child = tree.nodes[node, CHILD]
+        if leaves != (child == 0):
+            continue
         if child:
             group, mixed = tree.group[child], tree.group[child] != tree.group[child + 1]
         else:

@@ -6,7 +6,7 @@ from agglo_kernels.arrays import Array
 from agglo_kernels.cpu.rules import lance_williams
 from agglo_kernels.cpu.scores import Bench, score
 from agglo_kernels.jit import inline, lean_kernel, wide
-from agglo_kernels.state import TIE, Clusters, Neighbours
+from agglo_kernels.state import TIE, Clusters, Heads, Neighbours
 
 
 @inline
@@ -183,18 +183,24 @@ def unite(
 
 @lean_kernel
 def drop_within(
-    lists: Neighbours, groups: Array, slots: Array, unsettled: Array, first: int, last: int
+    lists: Neighbours,
+    heads: Heads,
+    groups: Array,
+    slots: Array,
+    unsettled: Array,
+    first: int,
+    last: int,
 ) -> None:
-    """Remove the entries that are in their slot's own group; flag an inexact first entry."""
+    """Remove the entries in their slot's own group, unless an exact first entry stays anyway."""
     for slot in slots[first:last]:
         head = lists.other[slot, 0]
-        if head < 0 or (lists.exact[slot, 0] and groups[head] != groups[slot]):
-            continue
-        kept, reach = wide(0), radius(lists, slot)
-        for place in range(lists.other.shape[1]):
-            other = wide(lists.other[slot, place])
-            _move(lists, slot, place, kept)
-            kept += (other >= 0) & (groups[max(other, 0)] != groups[slot])
-        _cut(lists, slot, kept, reach, False)
-        if kept and not lists.exact[slot, 0]:
-            unsettled[0] = True
+        if head >= 0 and not (lists.exact[slot, 0] and groups[head] != groups[slot]):
+            kept, reach = wide(0), radius(lists, slot)
+            for place in range(lists.other.shape[1]):
+                other = wide(lists.other[slot, place])
+                _move(lists, slot, place, kept)
+                kept += (other >= 0) & (groups[max(other, 0)] != groups[slot])
+            _cut(lists, slot, kept, reach, False)
+            if kept and not lists.exact[slot, 0]:
+                unsettled[0] = True
+        heads.other[slot], heads.bound[slot] = lists.other[slot, 0], lists.bound[slot, 0]

@@ -17,6 +17,7 @@ from agglo_kernels.state import (
     STORED,
     STORED_SQUARED,
     Points,
+    condensed_start,
 )
 
 TILE_ROWS = 64
@@ -26,6 +27,7 @@ _LN2 = math.log(2)
 _TINY = 5e-324
 _ATANH_SERIES = tuple(2 / k for k in range(19, 0, -2))
 _EXP_SERIES = tuple(1 / math.factorial(k) for k in range(12, -1, -1))
+_condensed_start = inline(condensed_start)
 
 
 @inline
@@ -61,7 +63,7 @@ def fold(metric: int, total: Any, difference: Any) -> Any:
 def row_start(points: Points, row: int) -> int:
     """Where the stored distance from this row to a later row 0 would be."""
     n = points.total
-    return row * n if len(points.values) == n else (row * (2 * n - row - 3) >> 1) - 1
+    return row * n if len(points.values) == n else _condensed_start(n, row)
 
 
 @inline

@@ -21,6 +21,7 @@ from agglo_kernels.state import (
     STORED,
     WARD,
     Clusters,
+    Heads,
     Neighbours,
     Points,
 )
@@ -182,26 +183,28 @@ class CudaBackend:
         for step in rounds(Search(self, condensed, math.inf)):
             yield step._replace(a=live[step.a], b=live[step.b]) if isinstance(step, Found) else step
 
-    def drop_within(self, lists: Neighbours, groups: Array, points: Array) -> Steps[bool]:
-        launch("drop_within", len(points), lists, groups, points, len(points))
-        yield from self._meter.spend(len(points) * lists.other.shape[1])
-        return True
-
     def cheapest_edges(
-        self, lists: Neighbours, groups: Array, count: int, points: Array, radii: Array
+        self,
+        clusters: Clusters,
+        lists: Neighbours,
+        heads: Heads,
+        groups: Array,
+        count: int,
+        points: Array,
     ) -> Steps[tuple[Array, Array, Array]]:
+        launch("drop_within", len(points), lists, groups, points, len(points))
+        yield from self.settle(clusters, lists, points)
+        heads.other[points] = other = lists.other[:, 0][points]
+        heads.bound[points] = lists.bound[:, 0][points]
         best, source = cupy.full(count, lists.ceiling), cupy.full(count, len(groups), "int64")
         job = lists, groups, points, len(points), best, source
         for naming in (False, True):
             launch("cheapest_edges", len(points), *job, naming)
-        listed = lists.other[:, 0][points] >= 0
-        radii[points] = cupy.where(listed, math.inf, lists.bound[:, 0][points])
-        yield from self._meter.spend(len(points))
-        return best, source, points[listed]
+        return best, source, points[other >= 0]
 
-    def doubtful_points(self, radii: Array, groups: Array, best: Array) -> Steps[Array]:
+    def doubtful_points(self, heads: Heads, groups: Array, best: Array) -> Steps[Array]:
         yield from self._meter.spend(len(groups))
-        return cupy.flatnonzero(radii < best[groups])
+        return cupy.flatnonzero((heads.other < 0) & (heads.bound < best[groups]))
 
     def link(self, groups: Array, count: int, a: Array, b: Array) -> Steps[Array]:
         """No group has two edges out, so following them ends in a cycle: its lowest is the root."""

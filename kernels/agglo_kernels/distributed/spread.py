@@ -21,7 +21,7 @@ from agglo_kernels.errors import DeviceError
 from agglo_kernels.events import SEARCHING, Found, Loop, Progress, Steps
 from agglo_kernels.geometry import Geometry, Units
 from agglo_kernels.memory import ROW_BYTES, require_memory
-from agglo_kernels.state import EUCLIDEAN, STORED, Clusters, Neighbours, Points
+from agglo_kernels.state import EUCLIDEAN, STORED, Clusters, Neighbours, Points, condensed_start
 
 _QUERIES_AS_SLOW_AS_SENDING = 256
 _ATTEMPTS = 5
@@ -127,7 +127,7 @@ class SpreadBackend:
             top, left = (int((order == side[0].slots[0]).argmax()) for side in sides)
             for row, values in enumerate(scores, top):
                 first = max(left, row + 1)
-                at = row * (2 * count - row - 3) // 2 + first - 1
+                at = condensed_start(count, row) + first
                 condensed[at:][: left + len(values) - first] = values[first - left :]
 
         yield from self._spread(replicas, live, live, function, receive)
