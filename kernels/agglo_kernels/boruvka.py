@@ -1,38 +1,56 @@
 """Single linkage is a minimum spanning tree: each round, every group takes its cheapest edge."""
 
-from functools import partial
-
-from agglo_kernels.events import Found, Loop
+from agglo_kernels.arrays import Array
+from agglo_kernels.events import Found, Loop, Steps
 from agglo_kernels.search import Search
 from agglo_kernels.state import Heads
 
 
-def boruvka(search: Search) -> Loop:
-    backend, lists, xp = search.backend, search.lists, search.backend.xp
-    count = search.clusters.points.total
-    points = listed = xp.arange(count)  # most lists soon run dry, and are then left alone
-    groups, heads = points.astype("int32"), Heads(xp.empty(count, "int32"), xp.empty(count))
-    cheapest_edges = partial(backend.cheapest_edges, search.clusters, lists, heads, groups)
+def boruvka(search: Search, points: Array) -> Loop:
     yield from search.refill(points, points)
-    while count > 1:
-        best, source, listed = yield from cheapest_edges(count, listed)
+    forest = _Forest(search, points)
+    while forest.count > 1 and (found := (yield from forest.grow())):
+        yield found
+
+
+class _Forest:
+    def __init__(self, search: Search, points: Array) -> None:
+        self._search, self._backend, xp = search, search.backend, search.backend.xp
+        self._points = self._listed = points  # most lists soon run dry, and are then left alone
+        self._groups, self.count = points.astype("int32"), len(points)
+        self._heads = Heads(xp.empty(len(points), "int32"), xp.empty(len(points)))
+
+    def grow(self) -> Steps[Found | None]:
+        """One round, unless no edge is left below the ceiling."""
+        a, score = yield from self._choose()
+        if not len(a):
+            return None
+        b = self._heads.other[a].astype("int64")
+        # A cycle's edges all tie, so any one of them may go.
+        kept = yield from self._backend.link(self._groups, self.count, a, b)
+        kept = self._backend.xp.flatnonzero(kept)
+        self.count -= len(kept)
+        return Found(a[kept], b[kept], score[kept], float(score.min()))
+
+    def _choose(self) -> Steps[tuple[Array, Array]]:
+        """The point from which each group's cheapest edge starts, and its score."""
+        xp, groups, ceiling = self._backend.xp, self._groups, self._search.lists.ceiling
+        best, source, self._listed = yield from self._cheapest_edges(self._listed)
         # Every edge out of the largest group leads into another, so it can sit the round out.
         sampled, times = xp.unique(groups[:: len(groups) // 256 + 1], return_counts=True)
         largest = sampled[times.argmax()]
         best[largest] = -1.0
-        doubtful = yield from backend.doubtful_points(heads, groups, best)
+        doubtful = yield from self._backend.doubtful_points(self._heads, groups, best)
         if len(doubtful):
-            renewed = yield from search.refill(doubtful, points, groups, best)
-            listed = points if len(renewed) == len(points) else xp.concatenate([listed, doubtful])
-            holders = source[xp.flatnonzero((best >= 0) & (best < lists.ceiling))]
-            best, source, _ = yield from cheapest_edges(count, xp.concatenate([holders, doubtful]))
-        best[largest] = lists.ceiling
-        choosers = xp.flatnonzero(best < lists.ceiling)
-        if not len(choosers):
-            return
-        a, score = source[choosers], best[choosers]
-        b = heads.other[a].astype("int64")
-        # A cycle's edges all tie, so any one of them may go.
-        kept = xp.flatnonzero((yield from backend.link(groups, count, a, b)))
-        count -= len(kept)
-        yield Found(a[kept], b[kept], score[kept], float(score.min()))
+            renewed = yield from self._search.refill(doubtful, self._points, groups, best)
+            everyone = len(renewed) == len(groups)
+            self._listed = self._points if everyone else xp.concatenate([self._listed, doubtful])
+            holders = source[xp.flatnonzero((best >= 0) & (best < ceiling))]
+            best, source, _ = yield from self._cheapest_edges(xp.concatenate([holders, doubtful]))
+        best[largest] = ceiling
+        choosers = best < ceiling
+        return source[choosers], best[choosers]
+
+    def _cheapest_edges(self, points: Array) -> Steps[tuple[Array, Array, Array]]:
+        state = self._search.clusters, self._search.lists, self._heads, self._groups
+        return self._backend.cheapest_edges(*state, self.count, points)

@@ -12,7 +12,7 @@ from agglo_kernels.threads import thread_count
 ROW_BYTES = 1_400_000_000
 """The most that the greedy loop's rows of scores take."""
 FEW_ROWS = 1000
-"""So few clusters get their whole matrix on the CPU, whatever the linkage."""
+"""So few clusters get their whole matrix on the CPU, whatever the linkage; twice as many if wide."""
 _BYTES_A_ROW = 1800  # lists, the ledger and the result
 _ALWAYS_FITS = 1 << 26  # looking costs more than a job this small
 _CGROUPS = (
@@ -29,7 +29,7 @@ def memory_needed(shape: tuple[int, ...], options: Options, copies: int = 0) -> 
     working += size * (copies + (options.scale is not None))
     if not precomputed:  # each thread transposes 32 rows at a time
         working += 32 * size // rows * min(thread_count(), -(-rows // 32))
-    scores = max(_score_bytes(rows, options.resolved()), 8 * min(rows, FEW_ROWS) ** 2)
+    scores = max(_score_bytes(rows, options.resolved()), 8 * min(rows, 2 * FEW_ROWS) ** 2)
     return working + _BYTES_A_ROW * rows + scores
 
 

@@ -27,12 +27,14 @@ def find_merges(backend: Backend, geometry: Geometry, ceiling: float) -> Loop:
             origin = backend.xp.flatnonzero(first == origin)
             mass = backend.sum_by(first, geometry.mass)
             geometry = yield from _take(geometry._replace(mass=mass), origin)
+        del first
     if len(origin) <= backend.few_rows:
         loop = backend.cluster_few(geometry)
     else:
         order = yield from backend.arrange(geometry.points)
         if order is not None:
             origin, geometry = origin[order], (yield from _take(geometry, order))
+        del order
         loop = _run(backend, geometry, ceiling)
     with closing(loop):
         for step in loop:
@@ -57,7 +59,7 @@ def _run(backend: Backend, geometry: Geometry, ceiling: float) -> Loop:
     clusters = Clusters.of_points(backend.xp, rule, points, mass, geometry.by_members, centre)
     search, live = Search(backend, clusters, ceiling), backend.xp.arange(points.total)
     if rule == SINGLE:
-        yield from boruvka(search)
+        yield from boruvka(search, live)
     elif rule < CENTROID:
         if ceiling < math.inf and (yield from _is_crowded(search, live)):
             raise NeedsWholeRun

@@ -91,7 +91,7 @@ class CpuBackend:
         if clusters.rule >= CENTROID:
             return 1 if few_columns else 16
         if clusters.rule == SINGLE:
-            return 8
+            return 7 if few_columns else 8
         if clusters.by_members:
             return 8 if few_columns else 16
         return 6 if few_columns else 12
@@ -218,25 +218,32 @@ class CpuBackend:
         yield from merge_clusters(self._crew, clusters, a, b, score, disjoint=True)
 
     def prefers_matrix(self, clusters: Clusters, live: Array, queries: Array) -> bool:
-        count, by_tree = len(live), self._tree_pays(clusters)
-        if count <= self.few_rows * (0.6 if by_tree else 1) or _read_in_place(clusters):
+        count = len(live)
+        if self._is_small(clusters, count) or _read_in_place(clusters):
             return True
         if not clusters.by_members or row_supply.room_for(clusters, count) < count:
             return False
         if count == len(clusters.size):  # very wide points cost more to meet twice than to store
             return point_cost(clusters.points) > 12
-        if by_tree:
+        if self._tree_pays(clusters):
             return count <= _few_enough(clusters)
         search = pair_cost(clusters, queries, live) / (2 if 2 * len(queries) > count else 1)
         by_bounds = clusters.points.metric <= EUCLIDEAN
         return search > (9.0 if by_bounds else 3.0) * count * count
+
+    def _is_small(self, clusters: Clusters, count: int) -> bool:
+        """Whether so few clusters are quicker on their matrix than on lists."""
+        if self._tree_pays(clusters):
+            return count <= 0.6 * self.few_rows
+        wide_points = count == len(clusters.size) and point_cost(clusters.points) > 6
+        return count <= self.few_rows * (2 if wide_points else 1)
 
     def greedy(self, clusters: Clusters, lists: Neighbours, live: Array) -> Loop:
         count, crew = len(live), self._crew
         by_tree, fits = self._tree_pays(clusters), row_supply.room_for(clusters, count) == count
         if _read_in_place(clusters):
             yield from row_supply.from_stored(clusters)
-        elif count <= self.few_rows or (clusters.by_members and fits and not by_tree):
+        elif self._is_small(clusters, count) or (clusters.by_members and fits and not by_tree):
             yield from row_supply.from_matrix(crew, clusters, live)
         elif by_tree and clusters.by_members:
             yield from greedy_tree.greedy(crew, clusters, lists, live, _few_enough(clusters))
