@@ -12,7 +12,7 @@ from agglo_kernels.threads import thread_count
 ROW_BYTES = 1_400_000_000
 """The most that the greedy loop's rows of scores take."""
 FEW_ROWS = 1000
-"""So few clusters get their whole matrix on the CPU, whatever the linkage; twice as many if wide."""
+"""So few clusters get their whole matrix on the CPU, or twice as many if they are wide."""
 _BYTES_A_ROW = 1800  # lists, the ledger and the result
 _ALWAYS_FITS = 1 << 26  # looking costs more than a job this small
 _CGROUPS = (
