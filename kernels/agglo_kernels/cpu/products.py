@@ -34,7 +34,7 @@ def bounded_search(
     cost = len(pairs.queries) * len(pairs.targets) * (0.15 + 0.006 * d)
     yield from pairs.scan(crew, _scan, scan, _LANES, cost)
     # A list stopped taking offers at a radius of 0, so which ones it holds depends on the threads.
-    for slots in (pairs.queries, pairs.targets) if pairs.mutual else (pairs.queries,):
+    for slots in pairs.filled:
         lists.other[slots[lists.bound[:, -1][slots] == 0]] = -1
 
 

@@ -1,10 +1,10 @@
-"""What each linkage rule does at a merge."""
+"""What each linkage rule does at a merge. Single has none of this: it is a spanning tree."""
 
 from typing import Any
 
-from agglo_kernels.cpu.simd import greater, lesser
+from agglo_kernels.cpu.simd import greater
 from agglo_kernels.jit import inline
-from agglo_kernels.state import CENTROID, COMPLETE, MEDIAN, SINGLE, WARD, WEIGHTED
+from agglo_kernels.state import CENTROID, COMPLETE, MEDIAN, WARD, WEIGHTED
 
 
 @inline
@@ -20,8 +20,6 @@ def lance_williams(
     rule: int, to_a: Any, to_b: Any, between: float, mass_a: float, mass_b: float, mass: Any
 ) -> Any:
     """The score from the union of a and b to a third cluster of this mass; scalars or lanes."""
-    if rule == SINGLE:
-        return lesser(to_a, to_b)
     if rule == COMPLETE:
         return greater(to_a, to_b)
     if rule == WARD:

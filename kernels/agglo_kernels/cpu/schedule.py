@@ -31,10 +31,15 @@ class Pairs(NamedTuple):
         most = 2 * len(queries) > len(targets) and queries[0] in targets
         return cls(targets if most else queries, targets, most)
 
+    @property
+    def filled(self) -> tuple[Array, ...]:
+        """The sides whose lists a scan fills."""
+        both = self.mutual and self.targets is not self.queries
+        return (self.queries, self.targets) if both else (self.queries,)
+
     def clear(self, lists: Neighbours, exact: bool) -> None:
-        clear(lists, self.queries, exact)
-        if self.mutual and self.targets is not self.queries:
-            clear(lists, self.targets, exact)
+        for slots in self.filled:
+            clear(lists, slots, exact)
 
     def scan(
         self, crew: Crew, kernel: Any, scan: Scan, lanes: int, cost: float, fixed: bool = False
