@@ -27,6 +27,10 @@ class Table:
     """The places in the input, from 0, of the rows that were dropped for missing values."""
     notes: list[str] = field(default_factory=list)
     """A sentence for each guess, and for everything that was left out."""
+    lookalike: str | None = None
+    """If the file seems to hold distances, the error for a call that names no metric."""
+    remainders: Floats | None = None
+    """What float64 rounded off whole numbers above 2^53: values + remainders is exact."""
 
     def __post_init__(self) -> None:
         self.names = self.all_names
