@@ -19,7 +19,6 @@ from agglo.tables.ids import id_evidence
 from agglo.tables.layout import Layout
 from agglo.tables.selection import matches
 from agglo.tables.sources import Source
-from agglo.tables.text import open_text
 from agglo_kernels.arrays import Floats
 from agglo_kernels.errors import InputError
 from agglo_kernels.memory import require_memory
@@ -118,7 +117,7 @@ def _drop_blank_rows(grid: Grid, block: Floats, source: Source, delimiter: str) 
         return True
     # As numbers, an empty row and a row of NA look alike; as text they do not.
     blank = np.zeros(len(block), np.bool_)
-    with open_text(source) as file:
+    with source.open_text() as file:
         for row, skip in zip(rows, np.diff(grid.lines[rows], prepend=0).tolist(), strict=True):
             blank[row] = not next(islice(file, skip - 1, None), "").strip(PADDING + delimiter + '"')
     kept = np.flatnonzero(~blank)

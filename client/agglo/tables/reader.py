@@ -7,10 +7,10 @@ import numpy as np
 
 from agglo.files import FilePath
 from agglo.tables.cells import MISSING
+from agglo.tables.formats import read_grid
 from agglo.tables.grid import Grid, Hints
 from agglo.tables.missing import STRATEGIES, Mended, mend
 from agglo.tables.roles import Roles, assign_roles
-from agglo.tables.sources import read_grid
 from agglo.tables.square import distance_table
 from agglo.tables.table import Table
 from agglo.tables.values import drop_totals, numbers_of

@@ -2,12 +2,10 @@
 
 import codecs
 import csv
-import io
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
-from typing import TextIO
 
 import charset_normalizer
 
@@ -60,13 +58,9 @@ def _encoding(source: Source) -> str:
     return best.encoding
 
 
-def open_text(source: Source) -> TextIO:
-    return io.TextIOWrapper(source.open(), "utf-8-sig", newline="")
-
-
 def _read_utf8(source: Source, hints: Hints) -> Grid:
     skipped = hints.skip_rows or 0
-    with open_text(source) as file:
+    with source.open_text() as file:
         lines = islice(file, skipped, None)
         first_lines = list(islice(lines, 60))
         if any("\0" in line for line in first_lines):
