@@ -8,29 +8,20 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import grpc
-from google.protobuf.message import Message
-from google.protobuf.message_factory import GetMessageClass
 
 from agglo.files import FilePath
+from agglo.remote.channel import Channel
 from agglo.remote.errors import ServerError
 from agglo_kernels.errors import InputError
 from agglo_kernels.events import Progress, Started
-from agglo_proto.messages import SERVICE, read_events
-from agglo_proto.network import KEEPALIVE, NO_PROXY, is_loopback, split_address
+from agglo_proto.messages import read_events
+from agglo_proto.network import is_loopback, split_address
 from agglo_proto.statuses import ERROR_OF_STATUS
 from agglo_proto.task import Events
 
 T = TypeVar("T")
 
-_OPTIONS = (
-    *KEEPALIVE,
-    *NO_PROXY,
-    ("grpc.max_receive_message_length", 64 << 20),  # the scaling of a million columns is 16 MB
-    ("grpc.initial_reconnect_backoff_ms", 100),
-    ("grpc.max_reconnect_backoff_ms", 1000),
-    ("grpc.use_local_subchannel_pool", 1),  # or a new client inherits an old one's failures
-    ("grpc.enable_retries", 0),  # which would keep a copy of each upload's start
-)
+_INCOMPLETE = "the server's answer ended before it was whole"
 _INTERRUPTIONS = ("UNAVAILABLE", "CANCELLED", "DEADLINE_EXCEEDED")
 
 
@@ -50,53 +41,29 @@ class Link:
                 raise InputError(f"a token goes to {address} only over TLS: turn TLS on")
         self.address = address
         self.reached = False
-        self._closed = False
         self._reconnect_seconds = reconnect_seconds
         self._metadata = () if token is None else (("authorization", f"Bearer {token}"),)
-        target = f"dns:///{address}"  # so that no host name is taken for a scheme
-        if credentials is None:
-            self._channel = grpc.insecure_channel(target, _OPTIONS)
-        else:
-            self._channel = grpc.secure_channel(target, credentials, _OPTIONS)
+        self._channel = Channel(address, credentials)
 
     def close(self) -> None:
-        self._closed = True
         self._channel.close()
-
-    def _begin(self, method: str, request: object) -> Any:
-        if self._closed:
-            raise ValueError("the client is closed")
-        described = SERVICE.methods_by_name[method]
-        # On the wire one message is a stream of one, and sending it as such takes no thread.
-        sends = "unary" if isinstance(request, Message) else "stream"
-        receives = "stream" if described.server_streaming else "unary"
-        begin = getattr(self._channel, f"{sends}_{receives}")(
-            f"/{SERVICE.full_name}/{method}",
-            request_serializer=GetMessageClass(described.input_type).SerializeToString,
-            response_deserializer=GetMessageClass(described.output_type).FromString,
-        )
-        return begin(request, metadata=self._metadata)
 
     def ask(self, method: str, request: object) -> Any:
         """One try of a method that has one response."""
-        try:
-            response = self._begin(method, request)
-        except grpc.RpcError as error:
-            raise self._translated(error) from None
-        self.reached = True
-        return response
+        responses = list(self.follow(method, request))
+        if not responses:
+            raise ServerError(_INCOMPLETE, "UNAVAILABLE")
+        return responses[0]
 
     def follow(self, method: str, request: object) -> Generator[Any, None, None]:
         """One try of a method that streams its responses. Closing this cancels the call."""
-        call = self._begin(method, request)
         try:
-            for response in call:
-                self.reached = True
-                yield response
+            with closing(self._channel.call(method, request, self._metadata)) as responses:
+                for response in responses:
+                    self.reached = True
+                    yield response
         except grpc.RpcError as error:
             raise self._translated(error) from None
-        finally:
-            call.cancel()
 
     def events(self, method: str, request: object, records: int) -> Events:
         """One try of a method that streams events, with that many merges or rows in all."""
@@ -106,7 +73,7 @@ class Link:
                     records -= len(event[-1])
                 yield event
         if records:  # a proxy, say, may end a broken stream as if all were well
-            raise ServerError("the server's answer ended before it was whole", "UNAVAILABLE")
+            raise ServerError(_INCOMPLETE, "UNAVAILABLE")
 
     def _translated(self, error: Any) -> Exception:
         status, message = error.code(), error.details() or error.code().name
@@ -132,7 +99,7 @@ class Link:
     def pause_or_raise(self, error: ServerError, lost_at: float) -> None:
         """Wait for a server that has answered before; a wrong address fails at once."""
         waited = time.monotonic() - lost_at
-        hopeful = error.status in _INTERRUPTIONS and self.reached and not self._closed
+        hopeful = error.status in _INTERRUPTIONS and self.reached and not self._channel.closed
         if not hopeful or waited >= self._reconnect_seconds:
             raise error
         time.sleep(min(1, 0.05 + waited / 4))
