@@ -2,3 +2,7 @@
 
 Start at `engine.cluster`. Importing this package loads neither Numba nor CuPy.
 """
+
+from agglo_kernels.forks import guard_forks
+
+guard_forks()

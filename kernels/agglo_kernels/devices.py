@@ -28,11 +28,11 @@ _USABLE_SHARE = 0.9
 def open_backend(array: Array, options: Options, scheduler: object) -> Backend:
     """A back end with room for this job; the options are resolved."""
     index = None if options.device == "cpu" else _choose_gpu(array, options)
+    local = _backend(index)  # first, since under ulimit -v the compiler takes from the same room
     if index is None:
         copies = array.dtype != "float64" or not array.flags.c_contiguous
         copies += array_module(array) is not np
         require_memory(memory_needed(array.shape, options, copies), "clustering this data")
-    local = _backend(index)
     if scheduler is None:
         return local
     from agglo_kernels.distributed.backend import connect

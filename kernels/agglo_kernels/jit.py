@@ -1,14 +1,11 @@
 """Numba decorators with a disk cache that is safe to trust."""
 
-import hashlib
-import os
 from collections.abc import Callable
-from contextlib import suppress
-from functools import cache
-from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+
+from agglo_kernels.kernel_cache import KernelCache
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -38,10 +35,7 @@ def inline(function: F) -> F:
 
 def must_compile(function: Any) -> bool:
     """Whether the next call of this kernel has to wait for the compiler."""
-    if function.overloads:
-        return False
-    folder = function.stats.cache_path
-    return folder is None or not any(Path(folder).glob(f"*.{function.__name__}-*.nbc"))
+    return not function.overloads and bool(function._cache.is_empty())
 
 
 def _lean(function: Callable[..., Any], **options: bool) -> Any:
@@ -49,26 +43,5 @@ def _lean(function: Callable[..., Any], **options: bool) -> Any:
 
 
 def _cached(function: F, dispatcher: Any) -> F:
-    configured = numba.config.CACHE_DIR
-    numba.config.CACHE_DIR = _cache_folder(Path(function.__code__.co_filename).parent)
-    with suppress(RuntimeError):  # no folder is writable: compile in each process
-        dispatcher.enable_caching()
-    numba.config.CACHE_DIR = configured
+    dispatcher._cache = KernelCache(function)
     return cast(F, dispatcher)
-
-
-@cache
-def _cache_folder(sources: Path) -> str:
-    """Named after everything a kernel may use, since Numba watches only the kernel's own file."""
-    digest = hashlib.sha256()
-    for source in [
-        *sorted(sources.glob("*.py")),
-        Path(__file__),
-        Path(__file__).with_name("state.py"),
-    ]:
-        digest.update(source.read_bytes())
-    if not (root := os.environ.get("NUMBA_CACHE_DIR")):
-        from platformdirs import user_cache_dir
-
-        root = user_cache_dir("agglo")
-    return str(Path(root, digest.hexdigest()[:16]))

@@ -1,11 +1,10 @@
-"""How much host memory a job takes, and how much there is."""
+"""How much host memory a job takes."""
 
 import math
-from contextlib import suppress
-from pathlib import Path
 
 from agglo_kernels.errors import CapacityError
 from agglo_kernels.intake import count_rows
+from agglo_kernels.limits import memory_available
 from agglo_kernels.options import ANGULAR_METRICS, GEOMETRIC_METHODS, Options
 from agglo_kernels.threads import thread_count
 
@@ -15,10 +14,6 @@ FEW_ROWS = 1000
 """So few clusters get their whole matrix on the CPU, or twice as many if they are wide."""
 _BYTES_A_ROW = 1800  # lists, the ledger and the result
 _ALWAYS_FITS = 1 << 26  # looking costs more than a job this small
-_CGROUPS = (
-    ("", "memory.max", "memory.current", "inactive_file"),
-    ("memory", "memory.limit_in_bytes", "memory.usage_in_bytes", "total_inactive_file"),
-)
 
 
 def memory_needed(shape: tuple[int, ...], options: Options, copies: int = 0) -> int:
@@ -42,20 +37,6 @@ def _score_bytes(rows: int, options: Options) -> int:
     mean = options.method in ("average", "weighted")
     by_centres = mean and options.metric in ("sqeuclidean", *ANGULAR_METRICS)
     return 0 if by_centres or options.method in GEOMETRIC_METHODS else min(8 * rows**2, ROW_BYTES)
-
-
-def memory_available() -> int:
-    """Bytes that this process can still take, within the machine and its container."""
-    import psutil
-
-    available = int(psutil.virtual_memory().available)
-    for folder, limit, usage, reclaimable in _CGROUPS:
-        group = Path("/sys/fs/cgroup", folder)
-        with suppress(OSError, ValueError):  # no such cgroup, or no limit
-            room = int((group / limit).read_text()) - int((group / usage).read_text())
-            statistics = dict(map(str.split, (group / "memory.stat").read_text().splitlines()))
-            available = min(available, room + int(statistics.get(reclaimable, 0)))
-    return available
 
 
 def require_memory(needed: int, purpose: str) -> None:

@@ -1,15 +1,13 @@
 """Our own thread pool for `nogil` kernels: Numba's is not safe across threads and forks."""
 
-import math
 import os
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import suppress
 from functools import cache
-from pathlib import Path
 
 from agglo_kernels.errors import InputError
 from agglo_kernels.events import SEARCHING, Progress, Steps
+from agglo_kernels.limits import cores_available
 
 _TICK_SECONDS = 0.1
 
@@ -21,11 +19,7 @@ def thread_count() -> int:
         if not setting.isdecimal() or int(setting) < 1:
             raise InputError(f"AGGLO_THREADS must be a whole number from 1, not {setting!r:.40}")
         return int(setting)
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    with suppress(OSError, ValueError):  # no cgroup, or no quota
-        quota, period = map(int, Path("/sys/fs/cgroup/cpu.max").read_text().split())
-        cores = min(cores or 1, math.ceil(quota / period))
-    return cores or 1
+    return cores_available()
 
 
 @cache
