@@ -3,13 +3,15 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing
+from dataclasses import replace
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from agglo.inputs import is_table, observations
+from agglo.inputs import is_table, job_input
 from agglo.tree import Tree
 from agglo_kernels.arrays import Array, Floats, Ints
+from agglo_kernels.errors import InputError
 from agglo_kernels.events import DistanceRows, Labels, Merges, Progress, Started
 from agglo_kernels.memory import require_memory
 from agglo_kernels.options import Options
@@ -58,10 +60,10 @@ class Calls(ABC):
         "unit". A row with weight w counts as w equal rows. `progress` and `on_merge` are called
         as the work goes on. `scheduler` is a Dask address or client, for embedded calls only.
         """
-        table, weights = observations(data), weights_for(data, weights)
         task = Task("merges", Options(method, metric, p, scale, device))
-        events = reporting(self._events(task, table.values, weights, scheduler), progress)
-        return tree_from(events, table.names, table.columns, weights, on_merge)
+        given = job_input(data, task.options, weights)
+        events = reporting(self._events(task, given.values, given.weights, scheduler), progress)
+        return tree_from(events, given.names, given.columns, given.weights, on_merge, given.origin)
 
     def stream(
         self,
@@ -78,9 +80,8 @@ class Calls(ABC):
     ) -> Generator[Merge, None, None]:
         """Yield the merges of `cluster` in order, each once it is final. Leaving cancels."""
         task = Task("merges", Options(method, metric, p, scale, device))
-        events = self._events(
-            task, observations(data).values, weights_for(data, weights), scheduler
-        )
+        given = job_input(data, task.options, weights)
+        events = self._events(task, given.values, given.weights, scheduler)
         return merges_from(reporting(events, progress))
 
     def labels(
@@ -100,9 +101,8 @@ class Calls(ABC):
     ) -> Ints:
         """What `cluster(...).cut(k=, height=)` gives, doing only the work that the cut needs."""
         task = Task("labels", Options(method, metric, p, scale, device), k, height)
-        events = self._events(
-            task, observations(data).values, weights_for(data, weights), scheduler
-        )
+        given = job_input(data, task.options, weights)
+        events = self._events(task, given.values, given.weights, scheduler)
         return labels_from(reporting(events, progress))
 
     def distances(
@@ -117,7 +117,7 @@ class Calls(ABC):
     ) -> Floats:
         """The square matrix of distances between the rows of `data`."""
         task = Task("distances", Options(None, metric, p, scale, device))
-        events = self._events(task, observations(data).values, None, None)
+        events = self._events(task, job_input(data, task.options).values, None, None)
         with closing(reporting(events, progress)) as events:
             rows = _start_of(events).rows
             require_memory(8 * rows * rows, f"a matrix of {rows:,} x {rows:,} distances")
@@ -135,6 +135,7 @@ def weights_for(data: Any, weights: Array | None) -> Array | None:
 
 def reporting(events: Events, progress: OnProgress) -> Events:
     """The same events, with those of progress given to the callback instead."""
+    _check_callback("progress", progress)
     with closing(events):
         for event in events:
             if not isinstance(event, Progress):
@@ -143,13 +144,20 @@ def reporting(events: Events, progress: OnProgress) -> Events:
                 progress(event)
 
 
+def _check_callback(name: str, callback: object) -> None:
+    if not (callback is None or callable(callback)):
+        raise InputError(f"{name} must be a function, such as print, not {callback!r:.80}")
+
+
 def tree_from(
     events: Events,
     names: Sequence[str] | None,
     columns: Sequence[str] | None,
     weights: Array | None,
     on_merge: OnMerge,
+    origin: Floats | Sequence[float] | None = None,
 ) -> Tree:
+    _check_callback("on_merge", on_merge)
     with closing(events):
         started = _start_of(events)
         linkage = np.empty((started.rows - 1, 4))
@@ -159,12 +167,15 @@ def tree_from(
                 if on_merge is not None:
                     for merge in _one_by_one(event):
                         on_merge(merge)
+    scaling = started.scaling
+    if scaling is not None and origin is not None:
+        scaling = replace(scaling, centre=scaling.centre + origin)
     return Tree(
         linkage,
         names=names,
         columns=columns,
         options=started.options,
-        scaling=started.scaling,
+        scaling=scaling,
         weights=weights,
     )
 

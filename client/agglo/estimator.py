@@ -1,19 +1,22 @@
 """scikit-learn's `AgglomerativeClustering`."""
 
 import heapq
+import warnings
 from typing import Any, Self
 
 import numpy as np
 
 from agglo.calls import cluster
-from agglo.inputs import observations
+from agglo.inputs import Observations, is_large, observations
 from agglo.scipy_linkage import condensed_distances
 from agglo.tree import Tree
 from agglo_kernels.analysis.nodes import children, node_starts
 from agglo_kernels.arrays import Floats, Ints
 from agglo_kernels.cuts import check_count, check_cut
 from agglo_kernels.errors import InputError
+from agglo_kernels.lookalikes import lookalike
 from agglo_kernels.options import GEOMETRIC_METHODS, METRICS
+from agglo_kernels.weights import counted_weights
 
 try:
     from sklearn.base import BaseEstimator, ClusterMixin
@@ -70,28 +73,30 @@ class AgglomerativeClustering(ClusterMixin, BaseEstimator):  # type: ignore[misc
         """Rows of weight 0 stay out of the tree, and are labelled as `predict` would."""
         self._check_parameters()
         given = self._validated(X, reset=True)
-        precomputed = self.metric == "precomputed"
-        if precomputed and given.shape[0] != given.shape[1]:
-            raise InputError(f"Distance matrix should be square, got matrix of shape {given.shape}")
-        weights = _checked_weights(sample_weight, len(given))
-        self._kept = np.arange(len(given)) if weights is None else np.flatnonzero(weights)
-        rows, dropped = len(self._kept), len(self._kept) < len(given)
-        if self.n_clusters is not None and self.n_clusters > rows:
-            raise InputError(f"n_clusters={self.n_clusters} is more than n_samples={rows}")
-        self._rows = np.empty((0, 0)) if precomputed else given[self._kept]
+        count, precomputed = len(given.values), self.metric == "precomputed"
+        if precomputed and given.values.shape != (count, count):
+            raise InputError(
+                f"Distance matrix should be square, got matrix of shape {given.values.shape}"
+            )
+        weights = _checked_weights(sample_weight, count)
+        self._kept = np.arange(count) if weights is None else np.flatnonzero(weights)
+        weights, dropped = None if weights is None else weights[self._kept], len(self._kept) < count
+        if self.n_clusters is not None and self.n_clusters > len(self._kept):
+            raise InputError(
+                f"n_clusters={self.n_clusters} is more than n_samples={len(self._kept)}"
+            )
         if precomputed:
-            values = _upper_triangle(given[np.ix_(self._kept, self._kept)] if dropped else given)
-        elif callable(self.metric):
-            values = _upper_triangle(self.metric(self._rows))
-        elif self._own_metric is None:
-            values = condensed_distances(self._rows, self.linkage, self.metric)
+            square = given.values[np.ix_(self._kept, self._kept)] if dropped else given.values
+            data = Observations(_upper_triangle(square))
         else:
-            values = self._rows
+            remainders = None if given.remainders is None else given.remainders[self._kept]
+            self._rows = Observations(given.values[self._kept], remainders=remainders)
+            data = self._measured_rows(weights)
         self.tree_: Tree = check_memory(self.memory).cache(_fit_tree)(
-            values,
+            data,
             self.linkage,
             self._own_metric or "precomputed",
-            None if weights is None else weights[self._kept],
+            weights,
             self.device,
             self.server,
         )
@@ -137,10 +142,26 @@ class AgglomerativeClustering(ClusterMixin, BaseEstimator):  # type: ignore[misc
                 f"{self.linkage} linkage needs the euclidean metric, not {self.metric!r:.80}"
             )
 
-    def _validated(self, X: Any, reset: bool) -> Floats:
+    def _validated(self, X: Any, reset: bool) -> Observations:
         sparse = self.metric != "precomputed" and "csr"
         checked = validate_data(self, X, reset=reset, accept_sparse=sparse, dtype=np.float64)
-        return np.asarray(observations(checked).values)
+        values = observations(checked).values
+        return Observations(
+            values, remainders=observations(X).remainders if is_large(values) else None
+        )
+
+    def _measured_rows(self, weights: Floats | None) -> Observations:
+        """The fitted rows, or their distances if agglo lacks the metric."""
+        rows = self._rows.values
+        if callable(self.metric):
+            return Observations(_upper_triangle(self.metric(rows)))
+        if self._own_metric is None:
+            self._metric_parameters = found = _fitted_parameters(self.metric, rows, weights)
+            return Observations(condensed_distances(rows, self.linkage, self.metric, **found))
+        # "euclidean" is also the default, so it cannot be told whether the caller meant it.
+        if self.metric == "euclidean" and (message := lookalike(rows)):
+            warnings.warn(message.partition(", or to euclidean")[0], stacklevel=3)
+        return self._rows
 
     def _set_attributes(self) -> None:
         linkage = self.tree_.linkage
@@ -157,31 +178,34 @@ class AgglomerativeClustering(ClusterMixin, BaseEstimator):  # type: ignore[misc
             self.n_clusters_ = 1 + int(too_high.sum())
         self._leaf_labels = _scikit_learn_labels(self.tree_, self.n_clusters_)
 
-    def _predict(self, new: Floats) -> Ints:
+    def _predict(self, given: Observations) -> Ints:
         from agglo.fitted import nearest_fitted_rows
 
+        new = given.values
         if self.metric == "precomputed":
             nearest = new[:, self._kept].argmin(axis=1)
         elif callable(self.metric):
-            both = np.asarray(self.metric(np.concatenate((new, self._rows))))
+            both = np.asarray(self.metric(np.concatenate((new, self._rows.values))))
             nearest = both[: len(new), len(new) :].argmin(axis=1)
         elif self._own_metric is None:
-            nearest = _nearest_by_scipy(new, self._rows, self.metric)
+            nearest = _nearest_by_scipy(
+                new, self._rows.values, self.metric, self._metric_parameters
+            )
         else:
-            nearest = nearest_fitted_rows(self.tree_, self._rows, new)
+            nearest = nearest_fitted_rows(self.tree_, self._rows, given)
         labels: Ints = self._leaf_labels[nearest]
         return labels
 
 
 def _fit_tree(
-    values: Floats, method: str, metric: str, weights: Any, device: str, server: str | None
+    data: Observations, method: str, metric: str, weights: Any, device: str, server: str | None
 ) -> Tree:
     if server is None:
-        return cluster(values, method, metric, weights=weights, device=device)
+        return cluster(data, method, metric, weights=weights, device=device)
     from agglo.remote.client import Client
 
     with Client(server) as client:
-        return client.cluster(values, method, metric, weights=weights, device=device)
+        return client.cluster(data, method, metric, weights=weights, device=device)
 
 
 def _checked_weights(sample_weight: Any, rows: int) -> Floats | None:
@@ -203,20 +227,41 @@ def _upper_triangle(square: Any) -> Floats:
     """scikit-learn reads no more than this, so its users' matrices need not be symmetric."""
     from scipy.spatial.distance import squareform
 
-    return np.asarray(squareform(np.asarray(square, np.float64), "tovector", checks=False))
+    matrix = np.asarray(square, np.float64)
+    upper = np.asarray(squareform(matrix, "tovector", checks=False))
+    if len(matrix) > 1 and matrix.diagonal().mean() > max(upper.mean(), 0) and upper.any():
+        raise InputError(
+            "the matrix is largest on its diagonal, as similarities are: "
+            "give distances, such as 1 - s, with a diagonal of 0"
+        )
+    if len(matrix) > 1 and upper.min() == upper.max():
+        lower = squareform(matrix.T, "tovector", checks=False)
+        if (lower.any() and not upper.any()) or lower.min() < lower.max():
+            raise InputError(
+                f"the upper triangle, which is the one that is read, is all {upper[0]:g}: "
+                "give the transpose of a lower triangle"
+            )
+    return upper
 
 
-def _nearest_by_scipy(new: Floats, rows: Floats, metric: str) -> Ints:
+def _fitted_parameters(metric: str, rows: Floats, weights: Floats | None) -> dict[str, Floats]:
+    """SciPy would estimate these without the weights, and in `predict` from the new rows too."""
+    if metric not in ("seuclidean", "mahalanobis"):
+        return {}
+    shares, count, one_row = counted_weights(weights, len(rows))
+    deviations = (rows - (shares * rows).sum(axis=0) / count) * np.sqrt(shares / (count - one_row))
+    if metric == "seuclidean":
+        return {"V": (deviations**2).sum(axis=0)}
+    if len(rows) <= rows.shape[1]:
+        raise InputError("mahalanobis needs more rows than columns")
+    return {"VI": np.linalg.inv(deviations.T @ deviations)}
+
+
+def _nearest_by_scipy(new: Floats, rows: Floats, metric: str, fitted: dict[str, Floats]) -> Ints:
     from scipy.spatial.distance import cdist
 
     from agglo_kernels.analysis.pairs import tile_slices
 
-    # Left alone, cdist would estimate these again, from the new rows too.
-    fitted = {}
-    if metric == "seuclidean":
-        fitted["V"] = rows.var(axis=0, ddof=1)
-    elif metric == "mahalanobis":
-        fitted["VI"] = np.linalg.inv(np.atleast_2d(np.cov(rows.T)))
     blocks = (new[down] for down, _ in tile_slices(len(new), 1))
     return np.concatenate([cdist(block, rows, metric, **fitted).argmin(axis=1) for block in blocks])
 

@@ -3,11 +3,13 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from agglo.hierarchy_data import TreeData
 from agglo.inputs import Observations, observations
+from agglo.whole_numbers import moved_towards_zero
 from agglo_kernels.analysis.nearest import nearest_rows
 from agglo_kernels.analysis.pairs import Pairs, affordable_rows, grouped
 from agglo_kernels.analysis.summaries import centres, medoids
@@ -17,9 +19,6 @@ from agglo_kernels.events import result_of
 from agglo_kernels.intake import as_numbers
 from agglo_kernels.options import ANGULAR_METRICS, Options
 from agglo_kernels.problem import check, finite_range
-
-if TYPE_CHECKING:
-    from agglo.tree import Tree
 
 
 class ClusterSummary(NamedTuple):
@@ -34,17 +33,25 @@ class ClusterSummary(NamedTuple):
     """True if the cluster is so large that its typical row was found from samples."""
 
 
-def original_rows(tree: "Tree", data: Any) -> Floats:
+def original_rows(tree: TreeData, data: Any) -> Floats:
     """The data that the tree was built from, as float64 on the host, with the tree's columns."""
-    given = observations(data)
+    return np.asarray(_clustered(tree, data).values)
+
+
+def _clustered(tree: TreeData, data: Any) -> Observations:
+    given = observations(data, tree.options.metric)
     if tree.options.metric == "precomputed":
-        values = _finite(given.values)
-        if values.shape not in ((tree.rows, tree.rows), (math.comb(tree.rows, 2),)):
-            raise InputError(f"shape {values.shape} is not the distances of {tree.rows} rows")
+        given = Observations(_finite(given.values), given.names)
+        if (shape := given.values.shape) not in (
+            (tree.rows, tree.rows),
+            (math.comb(tree.rows, 2),),
+        ):
+            raise InputError(f"shape {shape} is not the distances of {tree.rows} rows")
+        result_of(check(given.values, _measure(tree)))
     else:
-        values = _table(given, tree.columns)
-        if len(values) != tree.rows:
-            raise InputError(f"the data has {len(values)} rows, but the tree has {tree.rows}")
+        given = _table(given, tree.columns)
+        if (rows := len(given.values)) != tree.rows:
+            raise InputError(f"the data has {rows} rows, but the tree has {tree.rows}")
     if given.names is not None and tree.names is not None:
         for row, (name, expected) in enumerate(zip(given.names, tree.names, strict=True)):
             if name != expected:
@@ -52,10 +59,10 @@ def original_rows(tree: "Tree", data: Any) -> Floats:
                     f"the data has {name!r:.80} where the tree has {expected!r:.80} (row {row}): "
                     "give the rows that were clustered, in the same order"
                 )
-    return values
+    return given
 
 
-def scaled(tree: "Tree", rows: Floats) -> Floats:
+def scaled(tree: TreeData, rows: Floats) -> Floats:
     """The rows under the scaling that was fitted when the tree was built."""
     if tree.scaling is None:
         return rows
@@ -64,17 +71,18 @@ def scaled(tree: "Tree", rows: Floats) -> Floats:
     return np.asarray(tree.scaling.apply(rows))
 
 
-def pairs_of(tree: "Tree", rows: Floats) -> Pairs:
-    """The distances among `original_rows`, as the clustering saw them."""
-    return Pairs(_measurable(tree, rows), _measure(tree))
+def pairs_of(tree: TreeData, data: Any) -> Pairs:
+    """The distances among the clustered rows, as the clustering saw them."""
+    return Pairs(_measurable(tree, _clustered(tree, data))[0], _measure(tree))
 
 
-def summarise(tree: "Tree", data: Any, labels: Ints) -> list[ClusterSummary]:
-    rows = original_rows(tree, data)
+def summarise(tree: TreeData, data: Any, labels: Ints) -> list[ClusterSummary]:
+    given = _clustered(tree, data)
+    rows, pairs = given.values, Pairs(_measurable(tree, given)[0], _measure(tree))
     order, edges = grouped(labels)
     weights = np.ones(tree.rows) if tree.weights is None else tree.weights / tree.weights.max()
     exact_up_to = affordable_rows(tree.rows)
-    typical = medoids(pairs_of(tree, rows), order, edges, weights, exact_up_to).tolist()
+    typical = medoids(pairs, order, edges, weights, exact_up_to).tolist()
     means = None if tree.options.metric == "precomputed" else centres(rows, order, edges, weights)
     return [
         ClusterSummary(
@@ -89,52 +97,66 @@ def summarise(tree: "Tree", data: Any, labels: Ints) -> list[ClusterSummary]:
     ]
 
 
-def nearest_fitted_rows(tree: "Tree", data: Any, new_rows: Any) -> Ints:
+def nearest_fitted_rows(tree: TreeData, data: Any, new_rows: Any) -> Ints:
     if tree.options.metric == "precomputed":
-        distances = _table(observations(new_rows), tree.names)
+        distances = _table(observations(new_rows, "precomputed"), tree.names).values
         if distances.shape[1] != tree.rows or (distances < 0).any():
             raise InputError(
                 f"under the precomputed metric, each new row is its {tree.rows} distances "
                 "to the clustered rows, none of them negative"
             )
         return np.asarray(distances.argmin(axis=1), np.int64)
-    rows = original_rows(tree, data)
-    new = _table(observations(new_rows), tree.columns)
-    _check_width(new, rows.shape[1])
-    if not len(new):
+    given, new = _clustered(tree, data), _table(observations(new_rows), tree.columns)
+    _check_width(new.values, given.values.shape[1])
+    if not len(new.values):
         return np.empty(0, np.int64)
-    return nearest_rows(_measurable(tree, new), _measurable(tree, rows), _measure(tree))
+    new_values, values = _measurable(tree, new, given)
+    return nearest_rows(new_values, values, _measure(tree))
 
 
-def _measure(tree: "Tree") -> Options:
+def _measure(tree: TreeData) -> Options:
     return replace(tree.options, scale=None, device="cpu").resolved()
 
 
-def _measurable(tree: "Tree", rows: Floats) -> Floats:
-    """Scaled rows, checked as a whole so that an error counts rows from the first."""
-    rows = scaled(tree, rows)
+def _measurable(tree: TreeData, *tables: Observations) -> list[Floats]:
+    """Scaled rows, each table checked as a whole so that an error counts rows from its first."""
+    if all(table.remainders is None for table in tables):
+        parts = [scaled(tree, table.values) for table in tables]
+    else:
+        values = np.concatenate([table.values for table in tables])
+        remainders = np.concatenate(
+            [0 * each.values if each.remainders is None else each.remainders for each in tables]
+        )
+        if tree.scaling is not None and tree.scaling.kind != "unit":
+            values = scaled(tree, values) + remainders / tree.scaling.spread
+        else:
+            values = scaled(tree, moved_towards_zero(values, remainders, tree.options)[0])
+        parts = np.split(values, np.cumsum([len(table.values) for table in tables[:-1]], dtype=int))
     if tree.options.metric in ANGULAR_METRICS:
-        result_of(check(rows, _measure(tree)))
-    return rows
+        for rows in parts:
+            result_of(check(rows, _measure(tree)))
+    return parts
 
 
-def _table(given: Observations, columns: Sequence[str] | None) -> Floats:
-    values = given.values
+def _table(given: Observations, columns: Sequence[str] | None) -> Observations:
+    """Finite float64 rows with those columns."""
+    chosen: Any = ...
     if columns is not None and given.columns is not None and list(given.columns) != list(columns):
         places = {name: place for place, name in enumerate(given.columns)}
         if missing := [name for name in columns if name not in places]:
             raise InputError(f"the data lacks the column {missing[0]!r:.80} that the tree used")
         if len(places) < len(given.columns) or len(set(columns)) < len(columns):
             raise InputError("column names repeat, so they must be in the order that the tree used")
-        values = values[:, [places[name] for name in columns]]
-    rows = _finite(values)
+        chosen = np.s_[:, [places[name] for name in columns]]
+    rows = _finite(given.values[chosen])
     if rows.ndim == 1:
         rows = rows[:, None]
     if rows.ndim != 2:
         raise InputError(f"expected a table of rows and columns, not shape {rows.shape}")
     if columns is not None:
         _check_width(rows, len(columns))
-    return rows
+    remainders = None if given.remainders is None else given.remainders[chosen].reshape(rows.shape)
+    return Observations(rows, given.names, columns, remainders)
 
 
 def _check_width(rows: Floats, width: int) -> None:

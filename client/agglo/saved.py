@@ -4,17 +4,16 @@ docs/trees.md states the format. Every version ever written must stay readable.
 """
 
 import json
-import zlib
 from dataclasses import asdict
 from io import BytesIO
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 from zipfile import BadZipFile, ZipFile
 
 import numpy as np
 
 from agglo.files import FilePath, atomic_write
-from agglo.tree import Tree
+from agglo.hierarchy_data import TreeData
 from agglo_kernels.analysis.nodes import check_linkage
 from agglo_kernels.arrays import Floats
 from agglo_kernels.errors import InputError
@@ -24,8 +23,10 @@ from agglo_kernels.scaling import Scaling
 FORMAT = "agglo-tree"
 VERSION = 1
 
+AnyTree = TypeVar("AnyTree", bound=TreeData)
 
-def write_tree(tree: Tree, path: FilePath) -> None:
+
+def write_tree(tree: TreeData, path: FilePath) -> None:
     header = {
         "format": FORMAT,
         "version": VERSION,
@@ -48,23 +49,23 @@ def write_tree(tree: Tree, path: FilePath) -> None:
                 np.lib.format.write_array(member, np.asarray(array, "<f8"), allow_pickle=False)
 
 
-def read_tree(path: FilePath) -> Tree:
+def read_tree(path: FilePath, kind: type[AnyTree]) -> AnyTree:
     try:
         with ZipFile(path) as archive:
             # Members are stored, not compressed, so none can outgrow the file.
             if sum(member.file_size for member in archive.infolist()) > Path(path).stat().st_size:
                 raise BadZipFile
-            return _tree_in(archive)
+            return _tree_in(archive, kind)
     except InputError as error:
         problem = str(error)
     except OSError as error:
         problem = error.strerror or str(error)
-    except (BadZipFile, zlib.error, EOFError, LookupError, RuntimeError, TypeError, ValueError):
+    except Exception:  # the parsers of ZIP, JSON and array headers each have errors of their own
         problem = "it is not a saved agglo tree, or it is damaged"
     raise InputError(f"cannot load {path}: {problem}")
 
 
-def _tree_in(archive: ZipFile) -> Tree:
+def _tree_in(archive: ZipFile, kind: type[AnyTree]) -> AnyTree:
     header = json.loads(archive.read("header.json"))
     if header["format"] != FORMAT:
         raise ValueError
@@ -78,9 +79,8 @@ def _tree_in(archive: ZipFile) -> Tree:
     scaling = None
     if header["scaling"] is not None:
         scaling = Scaling(header["scaling"], _array(archive, "centre"), _array(archive, "spread"))
-        if scaling.kind not in SCALES or scaling.centre.shape != scaling.spread.shape:
-            raise ValueError
-    tree = Tree(
+        _check_scaling(scaling, header["columns"])
+    tree = kind(
         _array(archive, "linkage"),
         names=_texts(header["names"]),
         columns=_texts(header["columns"]),
@@ -90,6 +90,15 @@ def _tree_in(archive: ZipFile) -> Tree:
     )
     check_linkage(tree.linkage)
     return tree
+
+
+def _check_scaling(scaling: Scaling, columns: Any) -> None:
+    centre, spread = scaling.centre, scaling.spread
+    width = 0 if scaling.kind == "unit" else len(columns or centre)
+    if scaling.kind not in SCALES or not centre.shape == spread.shape == (width,):
+        raise ValueError
+    if not (np.isfinite(centre) & np.isfinite(spread) & (spread > 0)).all():
+        raise ValueError
 
 
 def _array(archive: ZipFile, name: str) -> Floats:

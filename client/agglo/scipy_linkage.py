@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from agglo.calls import cluster
-from agglo.inputs import observations
+from agglo.inputs import Observations, is_table, observations
 from agglo_kernels.arrays import Floats, to_host
 from agglo_kernels.errors import InputError
 from agglo_kernels.options import GEOMETRIC_METHODS, METRICS, Options
@@ -25,22 +25,25 @@ def linkage(
 
     A metric that only SciPy knows, or a function of two rows, goes through `pdist`.
     """
-    values = observations(y).values
+    given = observations(y, metric if isinstance(metric, str) else None)
+    values = given.values
     if len(values.shape) == 1:
         if not len(values):
             raise InputError("the condensed distance matrix is empty")
         metric = "precomputed"
     elif metric is not None and metric not in METRICS:
         values, metric = condensed_distances(to_host(values), method, metric), "precomputed"
+        given = Observations(values)
     if optimal_ordering and len(values.shape) == 2:
         from agglo_kernels.analysis.optimal_order import check_orderable
 
         check_orderable(len(values))
-    tree = cluster(values, method, metric, device=device)
-    return (tree.optimal_order(values) if optimal_ordering else tree).linkage
+    data = y if is_table(y) and metric is None else given  # which may look like distances
+    tree = cluster(data, method, metric, device=device)
+    return (tree.optimal_order(given) if optimal_ordering else tree).linkage
 
 
-def condensed_distances(rows: Floats, method: str, metric: Any) -> Floats:
+def condensed_distances(rows: Floats, method: str, metric: Any, **parameters: Floats) -> Floats:
     """`pdist`, once it is clear that the method can use its result and that it fits."""
     from scipy.spatial.distance import pdist
 
@@ -51,6 +54,6 @@ def condensed_distances(rows: Floats, method: str, metric: Any) -> Floats:
         raise InputError(f"{method} linkage needs the euclidean metric, not {metric!r:.80}")
     require_memory(8 * math.comb(len(rows), 2), f"the {metric!r:.80} distances")
     try:
-        return np.asarray(pdist(rows, metric))
+        return np.asarray(pdist(rows, metric, **parameters))
     except ValueError as error:
         raise InputError(str(error)) from error

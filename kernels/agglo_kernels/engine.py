@@ -21,6 +21,7 @@ from agglo_kernels.events import (
     DistanceRows,
     Event,
     Labels,
+    Merges,
     Started,
     result_of,
 )
@@ -59,6 +60,12 @@ def labels(
 def distances(data: Array, options: Options) -> Events:
     """Started, then the square matrix as DistanceRows of a few megabytes each."""
     return _job(_distances, data, replace(options, method="single"), None, None)
+
+
+def linkage(data: Array, options: Options) -> Floats:
+    """The whole linkage matrix, with no events."""
+    batches = [event.linkage for event in cluster(data, options) if isinstance(event, Merges)]
+    return np.concatenate([np.empty((0, 4)), *batches])
 
 
 def cross_distances(a: Floats, b: Floats, options: Options) -> Floats:

@@ -33,6 +33,15 @@ def place(index: Array) -> str:
     return ", ".join(f"{axis} {int(i)}" for axis, i in zip(("row", "column"), index, strict=False))
 
 
+def place_of(flat: int, width: int, condensed_rows: int) -> str:
+    """The same for the index of a cell in a table, or among condensed distances."""
+    if not condensed_rows:
+        return place(divmod(flat, width))
+    ends = np.cumsum(np.arange(condensed_rows - 1, 0, -1))
+    row = int(np.searchsorted(ends, flat, side="right"))
+    return place((row, condensed_rows - (ends[row] - flat)))
+
+
 def count_rows(shape: tuple[int, ...], precomputed: bool) -> int:
     """How many things an array of this shape asks to cluster."""
     if len(shape) not in (1, 2):

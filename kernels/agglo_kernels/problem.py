@@ -6,16 +6,17 @@ from typing import NamedTuple
 import numpy as np
 
 from agglo_kernels.arrays import Array, array_module, to_host
-from agglo_kernels.chunks import map_rows, over_pieces, piece_size
+from agglo_kernels.chunks import map_rows, over_pieces
 from agglo_kernels.columns import fit_scaling
+from agglo_kernels.distance_matrix import check_distances
 from agglo_kernels.errors import InputError
 from agglo_kernels.events import Steps
-from agglo_kernels.intake import as_numbers, count_rows, place, writable_alias
+from agglo_kernels.intake import count_rows, place, place_of, writable_alias
+from agglo_kernels.lookalikes import lookalike
 from agglo_kernels.options import ANGULAR_METRICS, GEOMETRIC_METHODS, Options
 from agglo_kernels.scaling import Scaling
+from agglo_kernels.weights import checked_weights
 
-_ROUNDING = 1e-6  # what a distance matrix computed in float32 may be off by, relative to its values
-_WEIGHT_RANGE = 1e30
 _SQUARED_SPAN, _SQUARED_DISTANCE_SPAN, _PLAIN_SPAN = 800, 940, 1400
 """How many powers of two below the largest value still count, once `geometry` has scaled them."""
 
@@ -44,18 +45,15 @@ def check(
     if precomputed:
         yield from _check_distance_span(values, rows if condensed else 0, lowest, highest, options)
         values = values.reshape(1, -1) if condensed else values
-        if fault := (yield from _distance_fault(values, rows, lowest)):
-            raise InputError(fault)
-    suspect = ask and not precomputed and values.shape[1] == rows and highest
-    if suspect and not (yield from _distance_fault(values, rows, lowest)):
-        raise InputError(
-            "the data looks like a distance matrix (square, symmetric, zero diagonal): set the "
-            "metric to precomputed, or to euclidean if the rows really are observations"
-        )
+        yield from check_distances(values, rows, lowest)
+    elif ask and (message := lookalike(values)):
+        raise InputError(message)
+    if weights is not None:
+        weights = array_module(values).asarray(checked_weights(weights, rows))
     if options.scale is not None:
         if options.scale == "unit":
             yield from _check_directions(values, False, "it has no direction")
-        scaling = yield from fit_scaling(options.scale, values)
+        scaling = yield from fit_scaling(options.scale, values, weights)
         values = yield from map_rows(scaling.apply, values)
         lowest, highest = yield from finite_range(values)
     largest = max(highest, -lowest)
@@ -65,7 +63,7 @@ def check(
     elif options.metric not in ("hamming", "jaccard", "precomputed"):
         squared = options.metric in ("euclidean", "sqeuclidean") or options.p == 2
         yield from _check_span(values, largest, squared)
-    return Problem(values, rows, largest, _weights(weights, rows, values), options, scaling)
+    return Problem(values, rows, largest, weights, options, scaling)
 
 
 def _as_float64(array: Array) -> Steps[Array]:
@@ -84,53 +82,9 @@ def finite_range(values: Array, condensed_rows: int = 0) -> Steps[tuple[float, f
     found = (yield from over_pieces(extremes, values)) if values.size else [(0.0, 0.0)]
     if not all(math.isfinite(low) and math.isfinite(high) for low, high in found):
         flat = int(array_module(values).isfinite(values).argmin())
-        where = _place_of(flat, values.shape[1], condensed_rows)
+        where = place_of(flat, values.shape[1], condensed_rows)
         raise InputError(f"{where} is {float(values.ravel()[flat])}: every value must be finite")
     return min(low for low, _ in found), max(high for _, high in found)
-
-
-def _place_of(flat: int, width: int, condensed_rows: int) -> str:
-    if not condensed_rows:
-        return place(divmod(flat, width))
-    ends = np.cumsum(np.arange(condensed_rows - 1, 0, -1))
-    row = int(np.searchsorted(ends, flat, side="right"))
-    return place((row, condensed_rows - (ends[row] - flat)))
-
-
-def _distance_fault(values: Array, rows: int, lowest: float) -> Steps[str | None]:
-    """Why these are not distances. Rounding is forgiven: the upper triangle is what counts."""
-    if not values.size:
-        return None
-    xp, square = array_module(values), len(values) == rows
-    sample = xp.abs(values.ravel()[1 :: values.size // 1024 | 1])
-    sample = xp.sort(sample[sample > 0])
-    noise = _ROUNDING * float(sample[len(sample) // 2]) if len(sample) else 0.0
-    if square and (off := xp.abs(values.diagonal()) > noise).any():
-        row = int(off.argmax())
-        value = float(values[row, row])
-        return f"{place((row, row))} is {value:g}, but the diagonal of a distance matrix is 0"
-    if lowest < -noise:
-        where = _place_of(int(values.argmin()), rows, 0 if square else rows)
-        return f"{where} is {lowest:g}, but a distance cannot be negative"
-    side = math.isqrt(piece_size(values) // 2)
-
-    def asymmetry(bands: slice) -> str | None:
-        for top in range(0, rows, side)[bands]:
-            for left in range(top, rows, side):
-                upper = values[top : top + side, left : left + side]
-                lower = values[left : left + side, top : top + side].T
-                if (upper == lower).all():
-                    continue
-                if (off := xp.abs(upper - lower) > _ROUNDING * upper + noise).any():
-                    i, j = divmod(int(off.argmax()), off.shape[1])
-                    return (
-                        f"{place((top + i, left + j))} is {float(upper[i, j]):g} but its mirror "
-                        f"image is {float(lower[i, j]):g}: a distance matrix must be symmetric"
-                    )
-        return None
-
-    faults = yield from over_pieces(asymmetry, values, (-(-rows // side) * square, side * rows))
-    return next(filter(None, faults), None)
 
 
 def _check_directions(values: Array, centred: bool, consequence: str) -> Steps[None]:
@@ -159,7 +113,7 @@ def _check_distance_span(
     for flat in (yield from over_pieces(first_tiny, values)) if tiny > max(lowest, 0) else ():
         if flat is not None:
             raise InputError(
-                f"{_place_of(flat, values.shape[1], condensed_rows)} is "
+                f"{place_of(flat, values.shape[1], condensed_rows)} is "
                 f"{float(values.ravel()[flat]):g} but the largest distance is {highest:g}: "
                 f"float64 cannot {'square' if squared else 'compute with'} both"
             )
@@ -183,17 +137,3 @@ def _check_span(values: Array, largest: float, squared: bool) -> Steps[None]:
                 f"{largest:g} but some rows differ only below {tiny:g}: "
                 f"float64 cannot {'square' if squared else 'compute with'} both"
             )
-
-
-def _weights(weights: object, rows: int, like: Array) -> Array:
-    if weights is None:
-        return None
-    given = to_host(as_numbers(weights, "the weights")).astype(np.float64)
-    if given.shape != (rows,):
-        raise InputError(f"the weights need one value for each of {rows} rows, not {given.shape}")
-    if not (valid := np.isfinite(given) & (given > 0)).all():
-        row = int(valid.argmin())
-        raise InputError(f"row {row} has weight {given[row]}: weights must be finite and positive")
-    if given.max() / _WEIGHT_RANGE > given.min():
-        raise InputError(f"the largest weight is over {_WEIGHT_RANGE:g} times the smallest")
-    return array_module(like).asarray(given)

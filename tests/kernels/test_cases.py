@@ -55,6 +55,19 @@ def test_scaling_turns_a_constant_column_into_zeros(api, scale, expected):
     np.testing.assert_allclose(heights(tree), expected)
 
 
+@pytest.mark.parametrize("method", ["ward", "single"])
+def test_standard_scaling_counts_the_weights(api, method):
+    rows, weights = np.array([(0, 0), (2, 0), (0, 2), (1.5, 3)]), np.array([50, 50, 1, 1])
+    repeated = agglo.cluster(np.repeat(rows, weights, axis=0), method, scale="standard")
+    weighted = api.cluster(rows, method, scale="standard", weights=weights)
+    np.testing.assert_allclose(heights(weighted), heights(repeated)[-3:])
+    for factor in (1e-300, 1 / 102, 1e300):  # only the heights' unit changes
+        other = api.cluster(rows, method, scale="standard", weights=weights * factor)
+        np.testing.assert_allclose(
+            np.diff(np.log(heights(other) / heights(weighted))), 0, atol=1e-9
+        )
+
+
 def test_correlation_ignores_a_huge_offset():
     data = sample("small-integers", 50, 30)
     shifted = agglo.distances(data + 2.0**50, metric="correlation")
@@ -112,6 +125,8 @@ def test_rounding_in_a_distance_matrix_is_forgiven():
         ([1, 2], {"weights": [1]}, "weight"),
         ([1, 2], {"weights": [1e-20, 1e20]}, "times the smallest"),
         ([1, 2], {"method": "ward", "metric": "cosine"}, "needs the euclidean"),
+        ([1, 2], {"progress": True}, "progress must be a function"),
+        ([1, 2], {"on_merge": True}, "on_merge must be a function"),
         ([1, 2], {"method": "wards"}, "unknown method"),
         ([1, 2], {"metric": "minkowski", "p": 0.5}, "at least 1"),
         ([1e200, -1e200], {"metric": "sqeuclidean"}, "too large"),

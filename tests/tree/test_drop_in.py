@@ -109,6 +109,14 @@ def test_weights_count_rows_and_zero_leaves_one_out(metric):
 
 
 @pytest.mark.parametrize("metric", ["seuclidean", "mahalanobis"])
+def test_a_fitted_metric_counts_the_weights(metric):
+    model = AgglomerativeClustering(metric=metric, linkage="average", compute_distances=True)
+    weights = np.arange(len(DATA)) % 5 + 1
+    expected = model.fit(np.repeat(DATA, weights, axis=0)).distances_[1 - len(DATA) :]
+    assert model.fit(DATA, sample_weight=weights).distances_ == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("metric", ["seuclidean", "mahalanobis"])
 def test_a_prediction_does_not_depend_on_the_other_new_rows(metric):
     model = AgglomerativeClustering(8, metric=metric, linkage="average").fit(DATA)
     new = points("gaussian", 30, seed=1)

@@ -39,7 +39,7 @@ def test_an_array_is_not_copied():
 def test_an_index_names_the_leaves_and_is_no_feature():
     frame = pd.DataFrame(COLUMNS, index=[7, 3, 900, 1])
     for table in (frame, pa.Table.from_pandas(frame)):
-        values, names, _ = observations(table)
+        values, names, *_ = observations(table)
         assert np.array_equal(values, ARRAY)
         assert names == ["7", "3", "900", "1"]
     assert agglo.cluster(frame.set_index("flag", append=True)).names[0] == "7/True"

@@ -67,6 +67,10 @@ def npy(array):
         (np.array([[0, 1, 1, 2], [1, 3, 1, 3.0]]), "twice"),
         (np.array([[0, 1, 1, 2], [2, 3, 1, 9.0]]), "add up"),
         (np.array([[0, 1, np.nan, 2], [2, 3, 1, 3]]), "not finite"),
+        (("weights", npy(np.array([1, np.nan, 1]))), "weight nan"),
+        (("spread", npy(np.array([1, 0.0]))), "damaged"),
+        (("centre", npy(np.array([1, np.inf]))), "damaged"),
+        (("linkage", npy(np.zeros((2, 4))).replace(b"(2, 4)", b"((2, 4")), "damaged"),
     ],
 )
 def test_a_wrong_file_is_refused(tmp_path, change, message):
@@ -74,6 +78,8 @@ def test_a_wrong_file_is_refused(tmp_path, change, message):
         members = {name: source.read(name) for name in source.namelist()}
         if isinstance(change, dict):
             members["header.json"] = json.dumps(json.loads(members["header.json"]) | change)
+        elif isinstance(change, tuple):
+            members[f"{change[0]}.npy"] = change[1]
         else:
             members["linkage.npy"] = npy(change)
         for name, content in members.items():
