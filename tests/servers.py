@@ -1,6 +1,7 @@
 """Real servers on loopback, for tests and benchmarks."""
 
 import json
+import multiprocessing
 import os
 import subprocess
 import sys
@@ -22,6 +23,21 @@ def wait_until(condition, seconds=60):
         assert time.monotonic() < deadline, "waited in vain"
         time.sleep(0.01)
     return value
+
+
+def succeeds_in_child(function):
+    """Whether it returns without an error in a forked process."""
+    child = multiprocessing.get_context("fork").Process(target=function)
+    child.start()
+    child.join(60)
+    child.kill()
+    return child.exitcode == 0
+
+
+def status_of(call):
+    with pytest.raises(agglo.ServerError) as caught:
+        call()
+    return caught.value.status
 
 
 class ServerProcess:
@@ -87,6 +103,14 @@ class ServerProcess:
 
     def __exit__(self, *_):
         self.kill()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def job_key():
+    """So that no test writes a key into the real home folder."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("AGGLO_JOB_KEY", "the key of the tests")
+        yield
 
 
 @pytest.fixture(scope="session")

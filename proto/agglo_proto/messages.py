@@ -12,6 +12,8 @@ from agglo_proto.task import Layout, Task
 from agglo_proto.v1 import clustering_pb2 as pb
 
 SERVICE = pb.DESCRIPTOR.services_by_name["ClusteringService"]
+JOB_METHODS = {name for name in SERVICE.methods_by_name if "Job" in name} | {"ReadAttachment"}
+"""The methods for which it matters who is calling."""
 _DTYPES = {
     pb.NUMBER_TYPE_UNSPECIFIED: "<f8",
     pb.NUMBER_TYPE_FLOAT64: "<f8",

@@ -7,6 +7,7 @@ from agglo_kernels.errors import InputError
 
 DEFAULT_ADDRESS = "127.0.0.1:50051"
 CHUNK_BYTES = 1 << 20
+JOB_KEY_HEADER = "agglo-job-key"
 
 # Pings find a peer that has vanished, so that its work is stopped or its job is watched anew.
 KEEPALIVE = (

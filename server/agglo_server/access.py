@@ -1,19 +1,37 @@
-"""Who may call: TLS, client certificates and bearer tokens."""
+"""Who may call: TLS, client certificates, bearer tokens and job keys."""
 
 import hashlib
 import re
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import grpc
 
-from agglo_proto.network import is_loopback
+from agglo_kernels.errors import InputError
+from agglo_proto.network import JOB_KEY_HEADER, is_loopback
 from agglo_server.failures import StartError, StatusError
+from agglo_server.peer import user_of
 from agglo_server.settings import Settings
+
+
+class Caller(NamedTuple):
+    """Who is calling, which decides whose jobs the call may see."""
+
+    owner: str = ""
+    """The digest of a token, of a certificate's names or of a job key; empty with none."""
+    authenticated: bool = False
+    """Whether that is a token or a certificate."""
+    user: int | None = None
+    """The uid of the calling process, if the system tells."""
+    checks_user: bool = False
+    """False behind a proxy, where a connection says nothing about the caller."""
 
 
 class Access:
     def __init__(self, settings: Settings) -> None:
+        self.address = settings.listen
+        """Where the server listens, with the real port once that is known."""
+        self._behind_proxy = settings.behind_proxy
         self.credentials = _credentials(settings)
         self._tokens = _read_tokens(settings.tokens_file) if settings.tokens_file else None
         self._mutual = settings.tls_client_ca is not None
@@ -25,20 +43,30 @@ class Access:
                 "or --behind-proxy if something in front of this server provides both"
             )
 
-    def owner(self, context: "grpc.aio.ServicerContext[Any, Any]") -> str:
-        """Whose jobs this call may see: its token's, or else its certificate's."""
+    def caller(self, context: "grpc.aio.ServicerContext[Any, Any]", about_jobs: bool) -> Caller:
+        metadata: dict[str, Any] = dict(context.invocation_metadata() or ())
         if self._tokens is not None:
-            metadata: dict[str, Any] = dict(context.invocation_metadata() or ())
             scheme, _, token = str(metadata.get("authorization", "")).partition(" ")
             # Comparing digests gives away nothing about a token by its timing.
             if scheme.lower() != "bearer" or _digest(token.encode()) not in self._tokens:
                 raise StatusError(grpc.StatusCode.UNAUTHENTICATED, "a valid token is needed")
-            return f"token:{_digest(token.encode())}"
+            return Caller(f"token:{_digest(token.encode())}", authenticated=True)
         if self._mutual:
             known = context.auth_context()
             names = [*known.get("x509_subject", ()), *(context.peer_identities() or ())]
-            return f"certificate:{_digest(repr(sorted(names)).encode())}"
-        return ""
+            return Caller(
+                f"certificate:{_digest(repr(sorted(names)).encode())}", authenticated=True
+            )
+        if not about_jobs:
+            return Caller()
+        owner = ""
+        if (key := metadata.get(JOB_KEY_HEADER)) is not None:
+            if len(key) < 16:
+                raise InputError(f"{JOB_KEY_HEADER} must have 16 or more characters")
+            owner = f"key:{_digest(key.encode())}"
+        if self._behind_proxy:
+            return Caller(owner)
+        return Caller(owner, user=user_of(context.peer(), self.address), checks_user=True)
 
 
 def _digest(secret: bytes) -> str:

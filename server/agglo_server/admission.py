@@ -75,15 +75,16 @@ class Admission:
         stated = {name: n for name, n in vars(self._settings).items() if name.startswith("max_")}
         return stated | {"memory": self.memory, "max_plain_rows": PLAIN_ROWS}
 
-    def check(self, order: Order, attachment_bytes: int = 0) -> None:
+    def check(self, order: Order) -> None:
         """Refuse, from its declared shape, what could never run here."""
         settings, task = self._settings, order.task
         task.check(order.layout.shape)
         _at_most(order.rows, "rows", settings.max_rows, "max-rows")
         if task.options.metric != "precomputed":
             _at_most(order.columns, "columns", settings.max_columns, "max-columns")
-        upload = order.input_bytes + attachment_bytes
-        _at_most(upload, "bytes to upload", settings.max_upload_bytes, "max-upload-bytes")
+        _at_most(
+            order.upload_bytes, "bytes to upload", settings.max_upload_bytes, "max-upload-bytes"
+        )
         if task.output == "distances":
             limit = settings.max_distance_bytes
             _at_most(order.output_bytes, "bytes of distances", limit, "max-distance-bytes")

@@ -8,8 +8,8 @@ from google.protobuf.message import DecodeError, Message
 from google.protobuf.message_factory import GetMessageClass
 
 from agglo_kernels.errors import InputError
-from agglo_proto.messages import SERVICE
-from agglo_server.access import Access
+from agglo_proto.messages import JOB_METHODS, SERVICE
+from agglo_server.access import Access, Caller
 from agglo_server.admission import Admission, Share
 from agglo_server.failures import failure_of
 from agglo_server.logs import log
@@ -24,9 +24,14 @@ _READ_SECONDS = 120
 
 class Call:
     def __init__(
-        self, context: Context, kind: type[Message], owner: str, admission: Admission, share: Share
+        self,
+        context: Context,
+        kind: type[Message],
+        caller: Caller,
+        admission: Admission,
+        share: Share,
     ) -> None:
-        self.owner = owner
+        self.caller = caller
         self.share = share
         self._context = context
         self._kind = kind
@@ -85,7 +90,8 @@ def handlers(service: object, access: Access, admission: Admission) -> grpc.Gene
             status = grpc.StatusCode.CANCELLED
             try:
                 with admission.share() as share:
-                    call = Call(context, kind, access.owner(context), admission, share)
+                    caller = access.caller(context, about_jobs=name in JOB_METHODS)
+                    call = Call(context, kind, caller, admission, share)
                     if (request := await call.read()) is None:
                         raise InputError("the call holds no request")
                     if (response := await method(call, request)) is not None:

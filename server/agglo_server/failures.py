@@ -32,6 +32,19 @@ CANCELLED = Failure(StatusCode.ABORTED, "the job was cancelled")
 DISK_FULL = Failure(StatusCode.RESOURCE_EXHAUSTED, "the server's disk is full")
 
 
+def damaged(job_id: str, part: str) -> StatusError:
+    """Tell the operator, and make the error that tells the caller."""
+    log.error("stored data is damaged or missing", job=job_id, part=part)
+    message = f"the {part} of job {job_id} is damaged or missing on the server's disk"
+    return StatusError(StatusCode.DATA_LOSS, f"{message}; delete the job and submit it again")
+
+
+def is_damage(error: Exception) -> bool:
+    sqlite_code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+    unreadable = isinstance(error, OSError) and error.errno == errno.EIO
+    return unreadable or sqlite_code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+
+
 def failure_of(error: Exception) -> Failure:
     if isinstance(error, StatusError):
         return error.failure
@@ -49,4 +62,5 @@ def failure_of(error: Exception) -> Failure:
     if isinstance(error, OSError | sqlite3.Error | StartError):
         name += f": {error}"
     log.error("unexpected error", error=name, at="".join(traceback.format_tb(error.__traceback__)))
-    return Failure(StatusCode.INTERNAL, f"the server failed with {name}")
+    code = StatusCode.DATA_LOSS if is_damage(error) else StatusCode.INTERNAL
+    return Failure(code, f"the server failed with {name}")

@@ -44,6 +44,17 @@ class Job(ABC):
     def files(self) -> AbstractContextManager[tuple[int, int]]:
         """Descriptors of the input and the result."""
 
+    @property
+    def is_suspect(self) -> bool:
+        """Whether the job may be what killed the server or a worker."""
+        return False
+
+    async def before_run(self) -> None:  # noqa: B027
+        """Called just before each run. StatusError fails the job."""
+
+    async def excuse_run(self) -> None:  # noqa: B027
+        """Note that the current run, if it is cut short, has not killed the server."""
+
     async def survives_crash(self) -> bool:
         """Note that the worker died under this job, and say whether to run it again."""
         return False
@@ -52,7 +63,7 @@ class Job(ABC):
         if report.started is not None:
             self.started = started_message(report.started)
         self._progress = report.progress
-        self.done = max(self.done, report.done)
+        self.done = report.done
         self._announce()
 
     async def end(self, failure: Failure | None) -> None:
@@ -78,6 +89,9 @@ class Job(ABC):
             await self._changed.wait()
         self.raise_if_failed()
 
+    def _read(self, result: int, start: int, size: int) -> bytes:
+        return os.pread(result, size, start)
+
     async def watch(self, result: int, first: int = 0) -> AsyncIterator[list[pb.Event]]:
         """Batches of events with the records from `first` on, until the job ends."""
         width = self.order.record_bytes
@@ -96,9 +110,7 @@ class Job(ABC):
                 count = min(self.done - first, max(1, CHUNK_BYTES // width))
                 events.append(event := pb.Event())
                 block = getattr(event, self.order.task.output)
-                block.first, block.records = first, os.pread(result, count * width, first * width)
-                if (first + count) * width > os.fstat(result).st_size:
-                    raise OSError(f"the result of job {self.id} has been cut short on the disk")
+                block.first, block.records = first, self._read(result, first * width, count * width)
                 first += count
             if events:
                 yield events

@@ -19,7 +19,7 @@ from agglo_proto.network import KEEPALIVE, split_address
 from agglo_server.access import Access
 from agglo_server.admission import Admission
 from agglo_server.call import handlers
-from agglo_server.failures import StartError
+from agglo_server.failures import StartError, StatusError
 from agglo_server.logs import log, start_logging
 from agglo_server.runner import Runner
 from agglo_server.service import Service
@@ -62,6 +62,7 @@ async def _serve(settings: Settings) -> None:
     await status.say(serving=False)
     async with AsyncExitStack() as stack:
         server, address = status.server(settings.listen, access.credentials)
+        access.address = address
         if settings.health_listen:
             probed, where = status.server(settings.health_listen, None)
             await probed.start()
@@ -93,7 +94,7 @@ async def _serve(settings: Settings) -> None:
             await jobs.tidy_for_ever()
         except asyncio.CancelledError:
             log.info("draining")
-            runner.draining = True
+            await runner.drain()
             await status.say(serving=False)
             with suppress(TimeoutError):
                 async with asyncio.timeout(settings.drain_seconds):
@@ -120,6 +121,6 @@ def main() -> None:
         resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, hard), hard))
     try:
         asyncio.run(_serve_until_signal(settings))
-    except (StartError, DeviceError, OSError, sqlite3.Error) as error:
+    except (StartError, StatusError, DeviceError, OSError, sqlite3.Error) as error:
         log.error(f"cannot start: {error}")
         sys.exit(1)

@@ -13,7 +13,9 @@ from typing import NamedTuple
 
 from agglo_kernels.events import Progress, Started
 from agglo_kernels.memory import memory_needed
+from agglo_proto.messages import read_layout, read_options
 from agglo_proto.task import Layout, Task
+from agglo_proto.v1 import clustering_pb2 as pb
 from agglo_server.failures import Failure
 
 LENGTH = struct.Struct("<I")
@@ -32,6 +34,7 @@ class Order:
     """Whether records must be on the disk before they are reported."""
     of_tree: bool = False
     """Whether the input is a finished linkage, which only needs cutting."""
+    attachment_bytes: int = 0
 
     @cached_property
     def rows(self) -> int:
@@ -44,6 +47,10 @@ class Order:
     @property
     def input_bytes(self) -> int:
         return self.layout.array_bytes + 8 * self.rows * self.layout.weighted
+
+    @property
+    def upload_bytes(self) -> int:
+        return self.input_bytes + self.attachment_bytes
 
     @property
     def records(self) -> int:
@@ -74,6 +81,12 @@ class Order:
         return memory_needed(self.layout.shape, self.task.options, self.layout.dtype != "<f8")
 
 
+def order_of(request: pb.SubmitJobRequest) -> Order:
+    task = Task("merges", read_options(request.submission.options))
+    attached = request.submission.attachment_bytes
+    return Order(task, read_layout(request.upload), durable=True, attachment_bytes=attached)
+
+
 class Report(NamedTuple):
     """All that has happened to an order so far. The first, before any order, means "ready"."""
 
@@ -81,6 +94,8 @@ class Report(NamedTuple):
     progress: Progress | None = None
     done: int = 0
     """How many records of the result are written."""
+    checksums: bytes = b""
+    """Of those records, if the order is durable."""
     ended: bool = False
     failure: Failure | None = None
     leaving: bool = False

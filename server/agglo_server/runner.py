@@ -22,7 +22,7 @@ _START_ATTEMPTS = 3
 class Runner:
     def __init__(self, devices: Sequence[str], settings: Settings, admission: Admission) -> None:
         self.devices = devices
-        self.draining = False
+        self._draining = False
         self._max_queue = settings.max_queue
         self._admission = admission
         # Those for small jobs come first, so that a small job takes another only if it must.
@@ -47,7 +47,13 @@ class Runner:
         self._tasks = [asyncio.create_task(self._keep_busy(worker)) for worker in self._workers]
         self._tasks.append(asyncio.create_task(self._dispatch_as_memory_frees()))
 
+    async def drain(self) -> None:
+        """Refuse new work. From now on, a job that is cut short is not to blame."""
+        self._draining = True
+        await asyncio.shield(asyncio.gather(*(job.excuse_run() for job in self._running)))
+
     async def stop(self) -> None:
+        await self.drain()
         for task in self._tasks:
             task.cancel()
         await asyncio.gather(*(worker.stop() for worker in self._workers))
@@ -58,7 +64,7 @@ class Runner:
 
     def check(self, order: Order) -> None:
         """Refuse an order that the queue or the devices cannot take now."""
-        if self.draining:
+        if self._draining:
             raise StatusError(StatusCode.UNAVAILABLE, "the server is shutting down")
         self.check_device(order)
         if sum(job.order.is_small == order.is_small for job in self._waiting) >= self._max_queue:
@@ -110,8 +116,10 @@ class Runner:
             if not self._idle:
                 return
             order = job.order
-            if (self.draining and order.durable) or (awaiting_memory and not order.is_small):
+            if (self._draining and order.durable) or (awaiting_memory and not order.is_small):
                 continue
+            if job.is_suspect and any(other.is_suspect for other in self._running):
+                continue  # apart, only the one that is at fault is killed again
             worker = next((w for w in self._workers_for(order) if w in self._idle), None)
             if worker is None:
                 continue
@@ -159,10 +167,18 @@ class Runner:
 
     async def _run(self, job: Job, worker: Worker) -> bool:
         """Whether the job must run again."""
-        if job.withdrawn:
+        if self._draining and job.order.durable:
+            return True
+        try:
+            await job.before_run()
+        except StatusError as error:
+            if not job.withdrawn:
+                await job.end(error.failure)
+        if job.withdrawn or job.ended:
             return False
         with job.files() as files:
             if not worker.send(job.order, *files):
+                await job.excuse_run()
                 return True
         while (report := await worker.receive()) is not None:
             if not job.withdrawn and report.failure is None:

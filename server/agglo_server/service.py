@@ -13,17 +13,15 @@ from agglo_kernels.cuts import check_cut
 from agglo_kernels.errors import InputError
 from agglo_kernels.options import Options
 from agglo_proto.messages import read_cut, read_layout, read_task
-from agglo_proto.network import CHUNK_BYTES
 from agglo_proto.task import Layout, Task
 from agglo_proto.v1 import clustering_pb2 as pb
 from agglo_server.admission import Admission
 from agglo_server.call import Call
 from agglo_server.failures import CANCELLED
 from agglo_server.job import PassingJob, memory_file
-from agglo_server.orders import Order
+from agglo_server.orders import Order, order_of
 from agglo_server.plain_numbers import response_of, table_of
 from agglo_server.runner import Runner
-from agglo_server.stored_job import order_of
 from agglo_server.stored_jobs import StoredJobs
 
 
@@ -79,59 +77,61 @@ class Service:
                     await call.write(pb.ComputeResponse(events=events))
 
     async def SubmitJob(self, call: Call, request: pb.SubmitJobRequest) -> pb.SubmitJobResponse:
-        order, submission = order_of(request), request.submission
-        if len(submission.request_id) > 128:
+        order = order_of(request)
+        if len(request.submission.request_id) > 128:
             raise InputError("a request id has at most 128 characters")
-        self._admission.check(order, submission.attachment_bytes)
-        chunks = call.upload(request, order.input_bytes + submission.attachment_bytes)
-        job = await self._jobs.submit(call.owner, request, chunks)
+        self._admission.check(order)
+        chunks = call.upload(request, order.upload_bytes)
+        job = await self._jobs.submit(call.caller, request, chunks)
         return pb.SubmitJobResponse(job=job.describe())
 
     async def WatchJob(self, call: Call, request: pb.WatchJobRequest) -> None:
-        job = await self._jobs.find(call.owner, request.id)
+        job = await self._jobs.find(call.caller, request.id)
         if request.from_step > job.order.records:
             raise InputError(
                 f"from_step is {request.from_step}, but the tree has {job.order.records} merges"
             )
-        with job.open_result() as result:
+        with await job.open_result() as result:
             async for events in job.watch(result.fileno(), request.from_step):
                 await call.write(pb.WatchJobResponse(events=events))
 
     async def GetJob(self, call: Call, request: pb.GetJobRequest) -> pb.GetJobResponse:
-        return pb.GetJobResponse(job=(await self._jobs.find(call.owner, request.id)).describe())
+        return pb.GetJobResponse(job=(await self._jobs.find(call.caller, request.id)).describe())
 
     async def ListJobs(self, call: Call, request: pb.ListJobsRequest) -> pb.ListJobsResponse:
         if not re.fullmatch(r"[0-9]{0,18}", request.page_token):
             raise InputError("the page token is not one that this server gave")
-        jobs, last = await self._jobs.page(call.owner, int(request.page_token or 0))
+        jobs, last = await self._jobs.page(call.caller, int(request.page_token or 0))
         described = [job.describe() for job in jobs]
         return pb.ListJobsResponse(jobs=described, next_page_token=str(last or ""))
 
     async def CancelJob(self, call: Call, request: pb.CancelJobRequest) -> pb.CancelJobResponse:
-        job = await self._jobs.find(call.owner, request.id)
+        job = await self._jobs.find(call.caller, request.id)
         await asyncio.shield(self._jobs.cancel(job))
         return pb.CancelJobResponse(job=job.describe())
 
     async def DeleteJob(self, call: Call, request: pb.DeleteJobRequest) -> pb.DeleteJobResponse:
-        await asyncio.shield(self._jobs.delete(await self._jobs.find(call.owner, request.id)))
+        await asyncio.shield(self._jobs.delete(await self._jobs.find(call.caller, request.id)))
         return pb.DeleteJobResponse()
 
     async def CutJob(self, call: Call, request: pb.CutJobRequest) -> None:
-        tree = await self._jobs.find(call.owner, request.id)
+        tree = await self._jobs.find(call.caller, request.id)
         task = Task("labels", Options(device="cpu"), *read_cut(request.cut))
         check_cut(tree.order.rows, task.k, task.height)
         await tree.success()
         order = Order(task, Layout((tree.order.records, 4)), of_tree=True)
-        with tree.open_result() as linkage:
+        self._admit(call, order, order.input_bytes)
+        with memory_file() as linkage:  # a checked copy, which later damage cannot reach
+            with await tree.open_result() as result:
+                await asyncio.to_thread(linkage.writelines, tree.merges(result.fileno()).chunks())
             async with self._passing_job(call, order, linkage) as job:
                 async for events in job.watch(job.result.fileno()):
                     await call.write(pb.CutJobResponse(events=events))
 
     async def ReadAttachment(self, call: Call, request: pb.ReadAttachmentRequest) -> None:
-        job = await self._jobs.find(call.owner, request.id)
-        with job.open_result() as result:
-            result.seek(job.order.output_bytes)
-            while chunk := result.read(CHUNK_BYTES):
+        job = await self._jobs.find(call.caller, request.id)
+        with await job.open_result() as result:
+            for chunk in job.attachment(result.fileno()).chunks():
                 await call.write(pb.ReadAttachmentResponse(chunk=chunk))
 
     async def GetServerInfo(self, _: Call, __: object) -> pb.GetServerInfoResponse:

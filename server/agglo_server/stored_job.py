@@ -1,42 +1,47 @@
 """A submitted job, whose every change of state is on the disk before anyone is told of it."""
 
 import asyncio
+import hashlib
 import time
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import BinaryIO
+from typing import BinaryIO, Protocol
 
 from grpc import StatusCode
 
-from agglo_proto.messages import options_message, read_layout, read_options, started_message
-from agglo_proto.task import Task
+from agglo_proto.messages import options_message, started_message
+from agglo_proto.network import CHUNK_BYTES
 from agglo_proto.v1 import clustering_pb2 as pb
-from agglo_server.failures import CANCELLED, Failure, StatusError
+from agglo_server.checksums import Region
+from agglo_server.database import Record
+from agglo_server.failures import CANCELLED, Failure, StatusError, damaged
 from agglo_server.job import Job
-from agglo_server.orders import Order, Report
-from agglo_server.store import Record, Store
+from agglo_server.orders import Report, order_of
+from agglo_server.store import Store
 
 _MOST_CRASHES = 2
-
-
-def order_of(request: pb.SubmitJobRequest) -> Order:
-    task = Task("merges", read_options(request.submission.options))
-    return Order(task, read_layout(request.upload), durable=True)
+_SUSPECT_KILLS, _MOST_KILLS = 2, 5
 
 
 def not_found(job_id: str) -> StatusError:
     return StatusError(StatusCode.NOT_FOUND, f"there is no job {job_id!r:.80}")
 
 
+class Repository(Protocol):
+    async def save(self, job: "StoredJob") -> None: ...
+    async def has(self, job_id: str) -> bool: ...
+
+
 class StoredJob(Job):
-    def __init__(
-        self, record: Record, store: Store, save: Callable[["StoredJob"], Awaitable[None]]
-    ) -> None:
+    def __init__(self, record: Record, store: Store, repository: Repository) -> None:
         super().__init__(record.id, order_of(pb.SubmitJobRequest.FromString(record.request)))
         self.record = record
         self._store = store
-        self._save = save
+        self._repository = repository
+        self._earlier_kills = record.kills
+        self._checksums = record.merge_checksums
+        self._input_checked_at: tuple[int, ...] | None = None
         self._ending = asyncio.Lock()
         self._keep_to_device()
         if record.started is not None:
@@ -62,25 +67,84 @@ class StoredJob(Job):
         ):
             yield source.fileno(), result.fileno()
 
-    def open_result(self) -> BinaryIO:
+    async def open_result(self) -> BinaryIO:
         try:
             return self._store.result_path(self.id).open("rb")
         except FileNotFoundError:
             if self.record.status and self.record.status != "OK":
                 raise StatusError(StatusCode[self.record.status], self.record.error) from None
+            if await self._repository.has(self.id):
+                raise damaged(self.id, "result") from None
             raise not_found(self.id) from None
 
+    def merges(self, result: int) -> Region:
+        return Region(self.id, result, 0, self.done * self.order.record_bytes, self._checksums)
+
+    def attachment(self, result: int) -> Region:
+        place = self.order.output_bytes, self.order.attachment_bytes
+        return Region(self.id, result, *place, self.record.attachment_checksums)
+
+    def _read(self, result: int, start: int, size: int) -> bytes:
+        return self.merges(result).read(start, size)
+
+    async def _check_input(self) -> None:
+        """Compare the upload with its digest, and again whenever the file has been touched."""
+        try:
+            status = (path := self._store.input_path(self.id)).stat()
+        except FileNotFoundError:
+            raise damaged(self.id, "upload") from None
+        if (
+            version := (status.st_ino, status.st_size, status.st_ctime_ns)
+        ) != self._input_checked_at:
+            digest = hashlib.sha256(self.record.request)
+            with path.open("rb") as file:
+                while chunk := await asyncio.to_thread(file.read, 4 * CHUNK_BYTES):
+                    await asyncio.to_thread(digest.update, chunk)
+                    if self.withdrawn:
+                        return
+            if digest.hexdigest() != self.record.digest:
+                raise damaged(self.id, "upload")
+            self._input_checked_at = version
+
+    @property
+    def is_suspect(self) -> bool:
+        return self._earlier_kills >= _SUSPECT_KILLS or self.record.crashes > 0
+
+    async def before_run(self) -> None:
+        if self._earlier_kills >= _MOST_KILLS:
+            raise StatusError(
+                StatusCode.INTERNAL,
+                f"the server was killed {_MOST_KILLS} times while running this job, "
+                "which may need more memory than the server has",
+            )
+        self.record.kills = self._earlier_kills + 1
+        await self._repository.save(self)
+        if not self.withdrawn:
+            if not self._store.result_path(self.id).exists():
+                raise damaged(self.id, "result")
+            await self._check_input()
+
+    async def excuse_run(self) -> None:
+        if self.record.kills != self._earlier_kills:
+            self.record.kills = self._earlier_kills
+            await self._repository.save(self)
+
     async def update(self, report: Report) -> None:
+        await self._check_input()  # the worker maps the file, so it would see any change
+        if self.withdrawn:
+            return
         if report.started is not None:
             self.record.device = report.started.options.device
             self.record.started = started_message(report.started).SerializeToString()
-            await self._save(self)
+            await self._repository.save(self)
+        self._checksums = report.checksums
         await super().update(report)
 
     async def survives_crash(self) -> bool:
         self.record.crashes += 1
+        self.record.kills = self._earlier_kills
         self._keep_to_device()
-        await self._save(self)
+        await self._repository.save(self)
         return self.record.crashes < _MOST_CRASHES
 
     async def end(self, failure: Failure | None) -> None:
@@ -89,7 +153,8 @@ class StoredJob(Job):
                 self.record.ended = time.time()
                 self.record.status = failure.code.name if failure else "OK"
                 self.record.error = failure.message if failure else ""
-                await self._save(self)
+                self.record.merge_checksums = None if failure else self._checksums
+                await self._repository.save(self)
                 await super().end(failure)
 
     def describe(self) -> pb.Job:

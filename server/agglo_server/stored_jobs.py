@@ -12,13 +12,17 @@ from typing import Any, BinaryIO, TypeVar
 from grpc import StatusCode
 
 from agglo_proto.v1 import clustering_pb2 as pb
+from agglo_server.access import Caller
+from agglo_server.database import Record
 from agglo_server.failures import CANCELLED, StatusError
 from agglo_server.job import new_id
 from agglo_server.logs import log
+from agglo_server.orders import Order, order_of
+from agglo_server.recovery import recover
 from agglo_server.runner import Runner
 from agglo_server.settings import Settings
-from agglo_server.store import DATABASE, Record, Store
-from agglo_server.stored_job import StoredJob, not_found, order_of
+from agglo_server.store import ARRAYS, DATABASE, Store
+from agglo_server.stored_job import StoredJob, not_found
 
 T = TypeVar("T")
 
@@ -38,14 +42,15 @@ class StoredJobs:
         return await asyncio.get_running_loop().run_in_executor(self._thread, function, *arguments)
 
     async def open_if_present(self) -> None:
-        if (self._folder / DATABASE).exists():
+        if any((self._folder / name).exists() for name in (DATABASE, ARRAYS)):
             await self._open()
 
     async def _open(self) -> Store:
         async with self._accepting:
             if self._store is None:
                 store = await self._ask(Store, self._folder)
-                records = await self._ask(store.unfinished)
+                await self._ask(recover, store)
+                records = await self._ask(store.database.unfinished)
                 self._store = store
                 for record in records:
                     self._run(store, record)
@@ -58,9 +63,9 @@ class StoredJobs:
         return job
 
     def _job(self, store: Store, record: Record) -> StoredJob:
-        return self._live.get(record.id) or StoredJob(record, store, self._save)
+        return self._live.get(record.id) or StoredJob(record, store, self)
 
-    async def _save(self, job: StoredJob) -> None:
+    async def save(self, job: StoredJob) -> None:
         """If the disk refuses, the job goes on from memory, and `tidy_for_ever` tries again."""
         assert self._store is not None
         record = replace(job.record)
@@ -72,17 +77,21 @@ class StoredJobs:
             if record.status is not None:
                 self._live.pop(job.id, None)
 
+    async def has(self, job_id: str) -> bool:
+        assert self._store is not None
+        return await self._ask(self._store.database.has, job_id)
+
     async def submit(
-        self, owner: str, request: pb.SubmitJobRequest, chunks: AsyncIterator[bytes]
+        self, caller: Caller, request: pb.SubmitJobRequest, chunks: AsyncIterator[bytes]
     ) -> StoredJob:
         """Each step that changes the store is shielded, so a caller that leaves cannot halve it."""
         store = self._store or await asyncio.shield(self._open())
         head = pb.SubmitJobRequest(upload=request.upload, submission=request.submission)
-        request_id, order = request.submission.request_id, order_of(head)
-        record = Record(new_id(), owner, request_id or None, head.SerializeToString(), "", 0)
+        request_id, order = request.submission.request_id or None, order_of(head)
+        record = Record(new_id(), caller.owner, caller.user, request_id, head.SerializeToString())
         digest = hashlib.sha256(record.request)
 
-        if earlier := await self._ask(store.find_request, owner, request_id):
+        if earlier := await self._ask(store.database.find_request, caller, request_id):
             async for chunk in chunks:  # a retry needs no room in the queue or on the disk
                 digest.update(chunk)
             return self._repeat(store, earlier, digest.hexdigest())
@@ -93,8 +102,8 @@ class StoredJobs:
             file.write(chunk)
 
         self._runner.check(order)
-        result_bytes = order.output_bytes + request.submission.attachment_bytes
-        store.require_space(order.input_bytes + request.submission.attachment_bytes + result_bytes)
+        result_bytes = order.output_bytes + order.attachment_bytes
+        store.require_space(order.upload_bytes + result_bytes)
         try:
             with store.input_path(record.id).open("xb") as file:
                 async for chunk in chunks:
@@ -104,15 +113,16 @@ class StoredJobs:
             store.remove_files(record.id)
             raise
         record.digest = digest.hexdigest()
-        return await asyncio.shield(self._accept(store, record, head))
+        return await asyncio.shield(self._accept(store, caller, record, order))
 
-    async def _accept(self, store: Store, record: Record, head: pb.SubmitJobRequest) -> StoredJob:
-        order = order_of(head)
+    async def _accept(
+        self, store: Store, caller: Caller, record: Record, order: Order
+    ) -> StoredJob:
         try:
             sizes = order.input_bytes, order.output_bytes
-            await asyncio.to_thread(store.write_result_file, record.id, *sizes)
+            await asyncio.to_thread(store.write_result_file, record, *sizes)
             async with self._accepting:
-                earlier = await self._ask(store.find_request, record.owner, record.request_id)
+                earlier = await self._ask(store.database.find_request, caller, record.request_id)
                 if earlier is None:
                     self._runner.check(order)
                     record.submitted = time.time()
@@ -126,19 +136,19 @@ class StoredJobs:
 
     def _repeat(self, store: Store, earlier: Record, digest: str) -> StoredJob:
         if digest != earlier.digest:
-            message = f"this request id was used for job {earlier.id}, with other data or options"
+            message = "this request id was used before, with other data or options"
             raise StatusError(StatusCode.ALREADY_EXISTS, message)
         return self._job(store, earlier)
 
-    async def find(self, owner: str, job_id: str) -> StoredJob:
-        if self._store and (record := await self._ask(self._store.find, owner, job_id)):
+    async def find(self, caller: Caller, job_id: str) -> StoredJob:
+        if self._store and (record := await self._ask(self._store.database.find, caller, job_id)):
             return self._job(self._store, record)
         raise not_found(job_id)
 
-    async def page(self, owner: str, after: int) -> tuple[list[StoredJob], int | None]:
+    async def page(self, caller: Caller, after: int) -> tuple[list[StoredJob], int | None]:
         if self._store is None:
             return [], None
-        records, last = await self._ask(self._store.page, owner, after)
+        records, last = await self._ask(self._store.database.page, caller, after)
         return [self._job(self._store, record) for record in records], last
 
     async def cancel(self, job: StoredJob) -> None:
@@ -162,10 +172,10 @@ class StoredJobs:
             if self._store is None:
                 continue
             for job in [job for job in self._live.values() if job.ended]:
-                await self._save(job)
+                await self.save(job)
             try:
                 oldest = time.time() - self._keep_seconds
-                for job_id in await self._ask(self._store.ended_before, oldest):
+                for job_id in await self._ask(self._store.database.expired, oldest):
                     await self._forget(job_id, "job expired")
             except (sqlite3.Error, OSError) as error:
                 log.error("cannot remove old jobs", error=str(error))

@@ -22,6 +22,7 @@ from agglo_kernels.devices import warm_up
 from agglo_kernels.errors import DeviceError
 from agglo_kernels.events import DistanceRows, Labels, Merges, Progress, Started
 from agglo_proto.task import Events
+from agglo_server.checksums import Checksums
 from agglo_server.failures import CANCELLED, StatusError, failure_of
 from agglo_server.logs import start_logging
 from agglo_server.orders import LENGTH, Order, Report, framed
@@ -68,6 +69,7 @@ class WorkerProcess:
     def _carry_out(self, order: Order, source: int, result: int) -> Report:
         started, progress, done = None, None, 0
         reported_at, synced = time.monotonic(), 0
+        checksums = Checksums()
 
         def report(ended: bool) -> Report:
             nonlocal started, synced
@@ -75,7 +77,7 @@ class WorkerProcess:
                 os.fsync(result)
                 synced = done
             news, started = started, None
-            return Report(news, progress, done, ended)
+            return Report(news, progress, done, checksums.digest(), ended)
 
         with closing(self._events(order, source)) as events:
             for event in events:
@@ -86,7 +88,7 @@ class WorkerProcess:
                     case Progress():
                         progress = event
                     case Merges(_, records) | DistanceRows(_, records) | Labels(records):
-                        _write(order, result, done, records)
+                        _write(order, result, done, records, checksums)
                         done += len(records)
                 if self._cancels.poll(0):
                     raise StatusError(*CANCELLED)
@@ -112,17 +114,22 @@ class WorkerProcess:
         yield from task.run(data, weights, self._scheduler)
 
 
-def _write(order: Order, result: int, first: int, records: NDArray[Any]) -> None:
+def _write(
+    order: Order, result: int, first: int, records: NDArray[Any], checksums: Checksums
+) -> None:
     records = np.ascontiguousarray(records, "<i8" if order.task.output == "labels" else "<f8")
     offset, rest = first * order.record_bytes, records.reshape(-1).view(np.uint8)
     if order.durable:
+        checksums.update(rest.data)
         # An earlier run may have sent these merges; those it did not reach are still zeros.
-        earlier = np.frombuffer(os.pread(result, len(rest), offset), "<f8").reshape(-1, 4)
+        content = os.pread(result, len(rest), offset)
+        earlier = np.frombuffer(content, "<f8", len(content) // 32 * 4).reshape(-1, 4)
         if (earlier != records[: len(earlier)])[earlier[:, 3] != 0].any():
             raise StatusError(
                 StatusCode.DATA_LOSS,
                 "the job ran again after a restart and would have contradicted merges that it "
-                "had already sent; has the server's version or hardware changed? Submit it again",
+                "had already sent; the server's version or hardware has changed, or its disk is "
+                "damaged. Delete the job and submit it again",
             )
     while len(rest):
         written = os.pwrite(result, rest.data, offset)

@@ -1,8 +1,10 @@
 import os
-from contextlib import ExitStack
+import sqlite3
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 import grpc
+import numpy as np
 import pytest
 
 import agglo
@@ -17,7 +19,8 @@ class ScriptedServer(ServerProcess):
     """A real server whose kernels follow `scripts`."""
 
     def __init__(self, folder, stack, *options, env=None):
-        path = os.pathsep.join([str(HERE / "scripted"), str(HERE.parent.parent)])
+        inherited = filter(None, [os.environ.get("PYTHONPATH")])
+        path = os.pathsep.join([str(HERE / "scripted"), str(HERE.parent.parent), *inherited])
         scripting = {"PYTHONPATH": path, "SCRIPT_FOLDER": str(folder)}
         super().__init__(folder, *options, env=scripting | (env or {}))
         self.folder = folder
@@ -31,7 +34,8 @@ class ScriptedServer(ServerProcess):
         return self._stack.enter_context(agglo.Client(self.address, **options))
 
     def stub(self, *options):
-        channel = grpc.insecure_channel(self.address, [*NO_PROXY, *options])
+        own_connection = "grpc.use_local_subchannel_pool", 1
+        channel = grpc.insecure_channel(self.address, [*NO_PROXY, own_connection, *options])
         return ClusteringServiceStub(self._stack.enter_context(channel))
 
     def release(self):
@@ -41,8 +45,23 @@ class ScriptedServer(ServerProcess):
         path = self.folder / "notes"
         return path.read_text().splitlines() if path.exists() else []
 
+    def file(self, job_id, kind):
+        return self.state / "arrays" / f"{job_id}.{kind}"
+
     def stored_files(self):
         return sorted(path.name for path in self.state.glob("arrays/*"))
+
+    def write_format_1(self):
+        """Give the state folder one finished job, as release 0.2.0 stored it, and return its id."""
+        (self.state / "arrays").mkdir(parents=True)
+        with closing(sqlite3.connect(self.state / "jobs.sqlite3")) as database:
+            database.executescript((HERE / "state_format_1.sql").read_text())
+        linkage = np.array([[0, 1, 0.25, 2], [2, 3, 0.75, 3]], "<f8")
+        names = (
+            b'{"format": "agglo-legend", "version": 1, "names": ["a", "b", "c"], "columns": ["x"]}'
+        )
+        self.file(job_id := "00000000000000a1", "result").write_bytes(linkage.tobytes() + names)
+        return job_id
 
 
 @pytest.fixture

@@ -13,6 +13,7 @@ from agglo_server.access import Access
 from agglo_server.failures import StartError
 from agglo_server.probe import is_serving
 from agglo_server.settings import Settings
+from tests.servers import status_of
 from tests.service.scripts import SMALL, job_data
 
 FIRST, SECOND = "first-0123456789abcdef", "second-0123456789abcdef"
@@ -47,12 +48,6 @@ def files(tmp_path_factory):
 
 def tls(files):
     return "--tls-cert", files / "server.crt", "--tls-key", files / "server.key"
-
-
-def status_of(call):
-    with pytest.raises(agglo.ServerError) as caught:
-        call()
-    return caught.value.status
 
 
 def assert_jobs_are_private(first, second):

@@ -1,22 +1,13 @@
 """A client on both sides of a fork."""
 
-import multiprocessing
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 
 import agglo
-from tests.servers import wait_until
+from tests.servers import succeeds_in_child, wait_until
 from tests.service.scripts import HOLD, LARGE, SMALL, job_data
-
-
-def succeeds_in_child(function):
-    child = multiprocessing.get_context("fork").Process(target=function)
-    child.start()
-    child.join(60)
-    child.kill()
-    return child.exitcode == 0
 
 
 @pytest.mark.parametrize("busy", [False, True])

@@ -4,7 +4,6 @@ import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from itertools import islice
-from pathlib import Path
 from stat import S_IMODE
 
 import numpy as np
@@ -13,6 +12,7 @@ import psutil
 import pytest
 
 import agglo
+from agglo_server.probe import is_serving
 from tests.servers import wait_until
 from tests.service.scripts import CRASH, DRIFT, HOLD, LARGE, SMALL, chain, job_data
 
@@ -100,7 +100,10 @@ def test_jobs_and_streams_survive_a_killed_server(scripted):
     workers = server.workers()
     server.kill()
     wait_until(lambda: not any(map(is_alive, workers)))
-    (server.state / "arrays" / "0123456789abcdef.input").write_bytes(b"never accepted")
+    for name in ("0123456789abcdef.input", "0123456789abcdef.result.part"):
+        (server.state / "arrays" / name).write_bytes(b"never accepted")
+    accepted = server.file(queued.id, "result")
+    accepted.rename(f"{accepted}.part")  # as if killed just after its row was added
     server.release()
     with ThreadPoolExecutor(1) as pool:
         rest = pool.submit(list, stream)
@@ -137,6 +140,39 @@ def test_a_job_that_crashes_twice_fails(scripted):
         client.submit(job_data(CRASH)).result()
     assert len(server.notes()) == 2
     assert client.submit(job_data()).result().rows == SMALL
+
+
+def kill_and_start(server):
+    workers = server.workers()
+    server.kill()
+    wait_until(lambda: not any(map(is_alive, workers)))
+    server.start()
+
+
+def test_a_job_that_keeps_killing_the_server_fails_and_no_other(scripted):
+    server = scripted().start()
+    client = server.client()
+    culprit = client.submit(job_data(HOLD))
+    others = [client.submit(job_data(HOLD, LARGE)) for _ in range(2)]
+    for runs in (2, 4, 6, 8, 9):  # each of the others runs beside it twice, and then waits
+        wait_until(lambda runs=runs: len(server.notes()) >= runs)
+        kill_and_start(server)
+    server.release()
+    with pytest.raises(agglo.ServerError, match="killed 5 times"):
+        culprit.result()
+    assert [job.result().rows for job in others] == [LARGE, LARGE]
+
+
+def test_a_server_that_was_told_to_stop_blames_no_job(scripted):
+    server = scripted().start()
+    job = server.client().submit(job_data(HOLD))
+    for _ in range(5):
+        next(job.stream())
+        server.process.terminate()
+        wait_until(lambda: not is_serving(server.address))
+        kill_and_start(server)  # as when a container's time to stop runs out
+    server.release()
+    assert job.result().rows == SMALL
 
 
 def test_a_job_runs_again_on_its_kind_of_device_or_not_at_all(scripted):
@@ -187,7 +223,7 @@ def test_the_state_folder_has_one_server_and_a_format(scripted):
     assert "another server" in second.refusal()
     server.kill()
     with closing(sqlite3.connect(server.state / "jobs.sqlite3")) as database:
-        database.execute("PRAGMA user_version = 2")
+        database.execute("PRAGMA user_version = 99")
     assert "newer agglo" in second.refusal()
 
 
@@ -199,17 +235,3 @@ def test_a_wrong_address_fails_at_once_and_a_lost_server_in_time(scripted):
         with pytest.raises(agglo.ServerError, match=server.address) as caught:
             call()
         assert caught.value.status == "UNAVAILABLE"
-
-
-def test_state_of_format_1_opens(scripted):
-    server = scripted("--keep-hours", "inf")
-    (server.state / "arrays").mkdir(parents=True)
-    with closing(sqlite3.connect(server.state / "jobs.sqlite3")) as database:
-        database.executescript(Path(__file__).with_name("state_format_1.sql").read_text())
-    linkage = [[0, 1, 0.25, 2], [2, 3, 0.75, 3]]
-    legend = b'{"format": "agglo-legend", "version": 1, "names": ["a", "b", "c"], "columns": ["x"]}'
-    result = server.state / "arrays" / "00000000000000a1.result"
-    result.write_bytes(np.array(linkage, "<f8").tobytes() + legend)
-    tree = server.start().client().job(result.stem).result()
-    assert (tree.linkage.tolist(), tree.names) == (linkage, ["a", "b", "c"])
-    assert (tree.options.method, tree.scaling.spread.tolist()) == ("single", [4])

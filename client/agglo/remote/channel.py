@@ -20,7 +20,7 @@ from agglo.remote.errors import ServerError
 from agglo_proto.messages import SERVICE
 from agglo_proto.network import KEEPALIVE, NO_PROXY
 
-Metadata = tuple[tuple[str, str], ...]
+Metadata = list[tuple[str, str]]
 
 _OPTIONS = (
     *KEEPALIVE,

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from agglo.inputs import Observations, is_table
+from agglo.remote.errors import ServerError
 from agglo_kernels.arrays import Array
 from agglo_kernels.errors import InputError
 
@@ -52,7 +53,10 @@ class Legend(NamedTuple):
     def from_bytes(cls, attachment: bytes) -> "Legend":
         if not attachment.startswith(b'{"format": "%s"' % _FORMAT.encode()):
             return cls()  # none, or another program's
-        known = json.loads(attachment)
+        try:
+            known = json.loads(attachment)
+        except ValueError:  # the server has no checksum of what it stored in format 1
+            raise ServerError("the job's stored names are damaged", "DATA_LOSS") from None
         if known["version"] > _VERSION:
             raise InputError("the job was submitted by a newer release: upgrade agglo")
         return cls(*(known.get(name) for name in cls._fields))

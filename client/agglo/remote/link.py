@@ -10,12 +10,13 @@ from typing import Any, TypeVar
 import grpc
 
 from agglo.files import FilePath
-from agglo.remote.channel import Channel
+from agglo.remote.channel import Channel, Metadata
 from agglo.remote.errors import ServerError
+from agglo.remote.job_key import job_key
 from agglo_kernels.errors import InputError
 from agglo_kernels.events import Progress, Started
-from agglo_proto.messages import read_events
-from agglo_proto.network import is_loopback, split_address
+from agglo_proto.messages import JOB_METHODS, read_events
+from agglo_proto.network import JOB_KEY_HEADER, is_loopback, split_address
 from agglo_proto.statuses import ERROR_OF_STATUS
 from agglo_proto.task import Events
 
@@ -42,11 +43,19 @@ class Link:
         self.address = address
         self.reached = False
         self._reconnect_seconds = reconnect_seconds
-        self._metadata = () if token is None else (("authorization", f"Bearer {token}"),)
+        self._token = token
+        self._job_key: str | None = None
         self._channel = Channel(address, credentials)
 
     def close(self) -> None:
         self._channel.close()
+
+    def _metadata(self, method: str) -> Metadata:
+        metadata = [("authorization", f"Bearer {self._token}")] if self._token else []
+        if method in JOB_METHODS:
+            self._job_key = self._job_key or job_key(self.address)
+            metadata += [(JOB_KEY_HEADER, self._job_key)] if self._job_key else []
+        return metadata
 
     def ask(self, method: str, request: object) -> Any:
         """One try of a method that has one response."""
@@ -58,7 +67,7 @@ class Link:
     def follow(self, method: str, request: object) -> Generator[Any, None, None]:
         """One try of a method that streams its responses. Closing this cancels the call."""
         try:
-            with closing(self._channel.call(method, request, self._metadata)) as responses:
+            with closing(self._channel.call(method, request, self._metadata(method))) as responses:
                 for response in responses:
                     self.reached = True
                     yield response

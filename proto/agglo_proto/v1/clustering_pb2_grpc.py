@@ -30,9 +30,11 @@ class ClusteringServiceStub(object):
 
     Numbers sent as `bytes` are little-endian, one row after another. Rows, columns and steps count
     from 0. A server with tokens wants the metadata `authorization: Bearer TOKEN` on every call.
+    On one without, the metadata `agglo-job-key: SECRET` makes submitted jobs the caller's own.
 
     INVALID_ARGUMENT: the data or an option is wrong. RESOURCE_EXHAUSTED: a limit, memory or the
     disk. FAILED_PRECONDITION: the device is missing or broken. UNAVAILABLE: try again.
+    DATA_LOSS: what is stored of a job is damaged.
     """
 
     def __init__(self, channel):
@@ -103,9 +105,11 @@ class ClusteringServiceServicer(object):
 
     Numbers sent as `bytes` are little-endian, one row after another. Rows, columns and steps count
     from 0. A server with tokens wants the metadata `authorization: Bearer TOKEN` on every call.
+    On one without, the metadata `agglo-job-key: SECRET` makes submitted jobs the caller's own.
 
     INVALID_ARGUMENT: the data or an option is wrong. RESOURCE_EXHAUSTED: a limit, memory or the
     disk. FAILED_PRECONDITION: the device is missing or broken. UNAVAILABLE: try again.
+    DATA_LOSS: what is stored of a job is damaged.
     """
 
     def Cluster(self, request, context):
@@ -176,7 +180,7 @@ class ClusteringServiceServicer(object):
 
     def ReadAttachment(self, request, context):
         """Streams back a job's attachment. It is gone once the job is cancelled, or has failed with any
-        status but INVALID_ARGUMENT.
+        status but INVALID_ARGUMENT or DATA_LOSS.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -260,9 +264,11 @@ class ClusteringService(object):
 
     Numbers sent as `bytes` are little-endian, one row after another. Rows, columns and steps count
     from 0. A server with tokens wants the metadata `authorization: Bearer TOKEN` on every call.
+    On one without, the metadata `agglo-job-key: SECRET` makes submitted jobs the caller's own.
 
     INVALID_ARGUMENT: the data or an option is wrong. RESOURCE_EXHAUSTED: a limit, memory or the
     disk. FAILED_PRECONDITION: the device is missing or broken. UNAVAILABLE: try again.
+    DATA_LOSS: what is stored of a job is damaged.
     """
 
     @staticmethod
