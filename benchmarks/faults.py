@@ -1,17 +1,21 @@
-"""A bounded fault run against a server on loopback: load, kills and malformed requests.
+"""A bounded fault run against a server on loopback: load, kills, damaged files, malformed requests.
 
 python -m benchmarks.faults
 """
 
 import argparse
+import os
 import random
 import sys
 import tempfile
 import threading
 import time
+from collections import Counter
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from itertools import islice
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -162,6 +166,74 @@ def kills(server: ServerProcess, problems: list[Problem], args: argparse.Namespa
     return whole == len(accepted) and not doubled and not wrong
 
 
+def damage(path: Path, rng: random.Random) -> None:
+    """Zero a page, flip a bit, cut the file short or remove it."""
+    intact = path.read_bytes()
+    content, place, kind = bytearray(intact), rng.randrange(len(intact)), rng.randrange(4)
+    if kind == 0:
+        page = slice(place - place % 4096, place - place % 4096 + 4096)
+        content[page] = bytes(len(content[page]))
+    if kind == 1 or content == intact:
+        content[place] ^= 1 << rng.randrange(8)
+    if kind == 3:
+        path.unlink()
+    else:
+        path.write_bytes(content[:place] if kind == 2 else content)
+
+
+def outcome(read: Callable[[], bool]) -> str:
+    try:
+        return "right" if read() else "WRONG"
+    except agglo.ServerError as error:
+        return error.status
+
+
+def damaged(server: ServerProcess, problems: list[Problem], args: argparse.Namespace) -> bool:
+    rng, arrays = random.Random(args.seed), server.state / "arrays"
+    results: Counter[str] = Counter()
+    uploads: Counter[str] = Counter()
+    with agglo.Client(server.address) as client:
+
+        def read_damaged_result(problem: Problem) -> None:
+            job = client.submit(problem.data, problem.method)
+            job.result()
+            damage(arrays / f"{job.id}.result", rng)
+            first = rng.randrange(job.rows - 1)
+            reads = (
+                lambda: problem.matches(job.result().linkage),
+                lambda: np.array_equal(job.cut(3), problem.tree.cut(3)),
+                lambda: problem.matches([merge[1:] for merge in job.stream(first)], first),
+            )
+            results.update(map(outcome, reads))
+
+        for _ in range(args.damaged):
+            read_damaged_result(rng.choice(problems))
+
+        problem = problems[-2]
+        jobs = [client.submit(problem.data, problem.method) for _ in range(args.damaged // 4)]
+        unread = [job for job in jobs if job.status().state == "queued"][2:]
+        server.kill()
+        for job in unread:
+            damage(arrays / f"{job.id}.input", rng)
+        server.start()
+        for job in unread:
+            uploads[outcome(lambda job=job: problem.matches(job.result().linkage))] += 1
+        wait_until(lambda: all(job.status().ended for job in jobs))
+
+    server.kill()
+    files = {path: path.read_bytes() for path in arrays.iterdir()}
+    os.truncate(server.state / "jobs.sqlite3", 0)
+    server.start().kill()
+    server.start()
+    kept = sum(path.exists() and path.read_bytes() == content for path, content in files.items())
+    print(
+        f"damaged: reads of {args.damaged} results gave {dict(results)}; jobs with a damaged "
+        f"upload gave {dict(uploads)}; {kept} of {len(files)} files outlived an emptied database"
+    )
+    caught = set(results) <= {"right", "DATA_LOSS"} and set(uploads) == {"DATA_LOSS"}
+    return caught and kept == len(files)
+
+
 def malformed(server: ServerProcess, problems: list[Problem], args: argparse.Namespace) -> bool:
     workers = server.workers()
     wrong = wrong_answers(server.address, args.malformed, args.seed)
@@ -179,14 +251,15 @@ def malformed(server: ServerProcess, problems: list[Problem], args: argparse.Nam
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     amounts = {"clients": 32, "jobs": 2000, "kills": 20, "malformed": 1000, "large-rows": 25_000}
-    for name, default in (amounts | {"seed": 0}).items():
+    for name, default in (amounts | {"damaged": 100, "seed": 0}).items():
         parser.add_argument(f"--{name}", type=int, default=default, help="default: %(default)s")
     args = parser.parse_args()
     if args.jobs % 4:
         parser.error("--jobs must be a multiple of 4")
     problems = make_problems(args.seed, args.large_rows)
+    os.environ["AGGLO_JOB_KEY"] = "the key of the fault run"
     with tempfile.TemporaryDirectory() as folder, ServerProcess(folder) as server:
-        passed = [trial(server, problems, args) for trial in (load, kills, malformed)]
+        passed = [trial(server, problems, args) for trial in (load, kills, damaged, malformed)]
     print("passed" if all(passed) else "FAILED")
     sys.exit(not all(passed))
 
