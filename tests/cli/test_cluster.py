@@ -113,7 +113,7 @@ def test_the_dominant_column_is_pointed_out_unless_scaled(cli):
 
 def test_names_stay_text(cli):
     Path("t.csv").write_text('=id,x\n=1+1,0\n@a,1\n-2+3,5\n-7,6\n"a,\x1b[2J""",20\n')
-    run = cli("cluster t.csv -k 5 --follow --summary S")
+    run = cli("cluster t.csv -k 5 --follow --summary S --encoding utf-8")
     names = [row[0] for row in csv.reader(io.StringIO(run.out))]
     assert names == ["'=id", "'=1+1", "'@a", "'-2+3", "-7", 'a,\x1b[2J"']
     assert "0,1,'=1+1,0.0" in Path("S").read_text()

@@ -64,8 +64,8 @@ def test_parquet_with_long_ids_decimals_vectors_and_nulls(tmp_path):
     columns = {"user_id": ids, "price": price, "v": [[1.0, 2.0], [3.0, 4.0], [5.0, 6.0]]}
     pq.write_table(pa.table(columns), tmp_path / "t", row_group_size=2)
     with pytest.raises(agglo.InputError, match="row 3, column 'price'"):
-        agglo.read_table(tmp_path / "t")
-    table = agglo.read_table(tmp_path / "t", missing="drop-rows")
+        agglo.read_table(tmp_path / "t", columns="price,v")
+    table = agglo.read_table(tmp_path / "t", columns="price,v", missing="drop-rows")
     assert (table.names, table.columns) == ([str(ids[0]), ""], ["price", "v[0]", "v[1]"])
     assert table.values.tolist() == [[0.1, 1, 2], [2.35, 3, 4]]
 

@@ -163,7 +163,7 @@ def test_a_last_row_called_total_is_data_unless_it_adds_up(read):
         (CLEAN.replace("Köln", '"Köln'), "line 4 opens a quote"),
         ('x,note\n1,a\n2,"b\n3,c\n4,d\n', "line 3 opens a quote"),
         (CLEAN.replace("staff\n", "staff\nunit,EUR,ratio,people\n"), "--header-rows 2"),
-        (CLEAN + CLEAN, "line 8, column 'revenue': 'revenue' is not a number"),
+        (CLEAN + CLEAN, "a second table starts at line 8"),
         (CLEAN.replace("0.31", "inf"), r"line 3, column 'margin' \('Málaga'\) is infinite"),
         (CLEAN.replace("0.31", "1_000"), "'1_000' is not a number"),
         (CLEAN.encode("utf-16-le"), "--encoding"),
@@ -237,3 +237,10 @@ def test_damaged_files_give_one_answer_by_both_paths_and_never_crash(monkeypatch
             skip = chance.choice([0, 1, 3, 30])
             content = content[:at] + chance.choice(pieces) + content[at + skip :]
         assert outcome(content, 0) == outcome(content, 10**9), content
+
+
+@pytest.mark.parametrize("first", "#%$(*")
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1252", "utf-16"])
+def test_the_first_character_does_not_change_the_encoding(read, first, encoding):
+    table = read(f"{first},name,x\nk,Zoë,0.5 €\nk,Al,1.5 €\n".encode(encoding))
+    assert (table.names, table.values.tolist()) == (["Zoë", "Al"], [[0.5], [1.5]])

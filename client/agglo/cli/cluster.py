@@ -6,8 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 import agglo
 from agglo.cli import results
+from agglo.cli.checks import check_paths
 from agglo.cli.clustering import add_clustering_arguments, clustering_options
 from agglo.cli.connection import add_server_arguments, connect
+from agglo.cli.cuts import add_cut_arguments, chosen_cuts, given_cuts, write_cuts
 from agglo.cli.progress import Display, describe_merge
 from agglo.cli.reading import add_table_arguments, places_by_name, read
 from agglo_kernels.errors import InputError
@@ -30,8 +32,8 @@ def add_parser(subparsers: Any) -> None:
         "--optimal-order", action="store_true", help="order leaves so that neighbours are alike"
     )
     parser.add_argument("--scheduler", metavar="ADDRESS", help="work on this Dask cluster")
-    results.add_cut_arguments(parser)
-    results.add_output_arguments(parser, "output", *results.OUTPUTS)
+    add_cut_arguments(parser)
+    results.add_output_arguments(parser, *results.OUTPUTS)
     add_table_arguments(parser)
     add_server_arguments(parser)
     parser.set_defaults(run=run)
@@ -39,11 +41,9 @@ def add_parser(subparsers: Any) -> None:
 
 def run(args: argparse.Namespace) -> None:
     options = clustering_options(args)
-    if args.server is not None and args.scheduler:
-        raise InputError("--scheduler is for work done here, so it cannot go with --server")
     if args.server is None and (args.token_file or args.tls or args.tls_ca or args.tls_cert):
         raise InputError("the token and TLS options need --server")
-    results.check_paths({"output": "-"} | results.requested(args), args.file)
+    check_paths({"output": "-"} | results.requested(args), args.file)
     with ExitStack() as stack:
         calls: Any = agglo
         if args.server is not None:
@@ -53,18 +53,19 @@ def run(args: argparse.Namespace) -> None:
             options["scheduler"] = args.scheduler
         table = read(args)
         results.scatter_axes(args, table)
+        results.check_sizes(args, table)
         stack.enter_context(places_by_name(table))
         _cluster(args, calls, table, options)
 
 
 def _cluster(args: argparse.Namespace, calls: Any, table: "Table", options: dict[str, Any]) -> None:
-    cuts = results.given_cuts(args, table.rows)
+    cuts = given_cuts(args, table.rows)
     outputs = results.requested(args)
     needs_tree = outputs.keys() - {"output"} or args.follow or args.score or args.min_size > 1
     if args.height and len(cuts) == 1 and not needs_tree:
         with Display() as display:
             labels = calls.labels(table, height=args.height[0], progress=display, **options)
-        results.write_cuts(args.output, cuts, [labels], table)
+        write_cuts(args.output, cuts, [labels], table)
         return
 
     def follow(merge: "Merge") -> None:
@@ -77,10 +78,12 @@ def _cluster(args: argparse.Namespace, calls: Any, table: "Table", options: dict
     if args.optimal_order:
         tree = tree.optimal_order(table)
     results.write_tree(outputs, tree)
-    cuts = results.chosen_cuts(args, tree)
+    cuts = chosen_cuts(args, tree)
     try:
-        results.write_cuts(args.output, cuts, [tree.cut(**cut) for cut in cuts], table)
+        write_cuts(args.output, cuts, [tree.cut(**cut) for cut in cuts], table)
     except BrokenPipeError:  # `| head` has seen enough, but the files are still wanted
-        results.write_views(args, tree, cuts[0], table)
+        results.write_views(args, tree, cuts, table)
         raise
-    results.write_views(args, tree, cuts[0], table)
+    results.write_views(args, tree, cuts, table)
+    if args.score:
+        results.say_scores(tree, cuts, table)

@@ -5,11 +5,14 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from agglo.cli import results
+from agglo.cli.checks import check_paths
 from agglo.cli.clustering import add_clustering_arguments, clustering_options
 from agglo.cli.connection import add_server_arguments, connect
-from agglo.cli.output import inert, printable, write_csv
+from agglo.cli.cuts import add_cut_arguments, chosen_cuts, given_cuts, write_cuts
+from agglo.cli.output import printable
 from agglo.cli.progress import Display, describe_merge
 from agglo.cli.reading import add_table_arguments, places_by_name, read
+from agglo.files import open_output
 
 if TYPE_CHECKING:
     from agglo.remote.client import Client
@@ -47,7 +50,7 @@ def add_parser(subparsers: Any) -> None:
     parser.add_argument("--from-step", metavar="N", type=int, default=0, help="skip N merges")
 
     parser = command("result", _result, "wait for a job, and write its labels, tree or pictures")
-    results.add_cut_arguments(parser)
+    add_cut_arguments(parser)
     results.add_output_arguments(parser, "output", "linkage-out", "newick", "save", "plot", "html")
 
     parser = command(
@@ -87,41 +90,47 @@ def _delete(client: "Client", args: argparse.Namespace) -> None:
 def _watch(client: "Client", args: argparse.Namespace) -> None:
     job = client.job(args.job)
     table = job.legend.table(job.rows)
-    with places_by_name(table):
+    with places_by_name(table), open_output("-") as out:
         for merge in job.stream(args.from_step):
-            print(printable(describe_merge(merge, job.rows, table.names)), flush=True)
+            line = printable(describe_merge(merge, job.rows, table.names))
+            out.write(f"{line}\n".encode(errors="replace"))
+            out.flush()
 
 
 def _result(client: "Client", args: argparse.Namespace) -> None:
     outputs = results.requested(args)
-    results.check_paths({"output": "-"} | outputs)
+    check_paths({"output": "-"} | outputs)
     job = client.job(args.job)
-    results.given_cuts(args, job.rows)
+    given_cuts(args, job.rows)
     table = job.legend.table(job.rows)
+    results.check_sizes(args, table)
     with places_by_name(table), Display() as display:
         tree = job.result(progress=display)
     results.write_tree(outputs, tree)
-    cuts = results.chosen_cuts(args, tree)
-    results.write_views(args, tree, cuts[0], None)
-    results.write_cuts(args.output, cuts, [tree.cut(**cut) for cut in cuts], table)
+    cuts = chosen_cuts(args, tree)
+    results.write_views(args, tree, cuts, None)
+    write_cuts(args.output, cuts, [tree.cut(**cut) for cut in cuts], table)
 
 
 def _cut(client: "Client", args: argparse.Namespace) -> None:
-    results.check_paths({"output": "-"} | results.requested(args))
+    check_paths({"output": "-"} | results.requested(args))
     job = client.job(args.job)
     cut = {"height": args.height} if args.k is None else {"k": args.k}
     table = job.legend.table(job.rows)
+    results.check_sizes(args, table)
     with places_by_name(table):
-        results.write_cuts(args.output, [cut], [job.cut(**cut)], table)
+        write_cuts(args.output, [cut], [job.cut(**cut)], table)
 
 
 def _write_statuses(statuses: list["JobStatus"]) -> None:
-    rows = (
+    from agglo.tables.writing import write_table
+
+    rows = [
         (
             *(job.id, job.state, job.rows, job.merges),
             *(job.options.method, job.options.metric, job.options.device),
-            *(job.submitted.isoformat(timespec="seconds"), inert(printable(job.error or ""))),
+            *(job.submitted.isoformat(timespec="seconds"), printable(job.error or "")),
         )
         for job in statuses
-    )
-    write_csv(None, _HEADINGS, rows)
+    ]
+    write_table("-", _HEADINGS, list(zip(*rows, strict=True)) or [()])

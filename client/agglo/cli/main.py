@@ -9,17 +9,33 @@ import sys
 import threading
 import time
 from collections.abc import Sequence
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import agglo
 from agglo.cli import cluster, jobs, saved
+from agglo.cli.checks import check_options
 from agglo.cli.output import say
 
 FAILED, MISUSED, INTERRUPTED, PIPE_CLOSED = 1, 2, 130, 141
 _SECONDS_TO_CLEAN_UP = 0.6
 
 
+class _StoreOnce(argparse.Action):
+    """argparse's own action would let an empty or repeated option pass without effect."""
+
+    def __call__(self, _: Any, args: argparse.Namespace, value: Any, flag: Any = None) -> None:
+        if value == "" and self.dest != "title":
+            raise argparse.ArgumentError(self, "cannot be empty")
+        if getattr(args, self.dest) not in (self.default, value):
+            raise argparse.ArgumentError(self, "is given twice, with different values")
+        setattr(args, self.dest, value)
+
+
 class _Parser(argparse.ArgumentParser):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        self.register("action", None, _StoreOnce)
+
     def error(self, message: str) -> NoReturn:
         say(f"agglo: error: {message} (see {self.prog} --help)")
         sys.exit(MISUSED)
@@ -55,6 +71,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _run(args: argparse.Namespace) -> int:
     try:
+        check_options(args)
         status = args.run(args)
         sys.stdout.flush()
         return int(status or 0)

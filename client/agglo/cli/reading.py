@@ -13,9 +13,9 @@ if TYPE_CHECKING:
     from agglo.tree import Tree
 
 FORMATS = "CSV or other delimited text, gzip, xlsx, Parquet or .npy; - is standard input"
-_KEYWORDS = (
+READING_OPTIONS = (
     *("columns", "exclude", "id", "weights", "missing", "na", "transpose"),
-    *("header_rows", "skip_rows", "delimiter", "decimal", "encoding", "sheet"),
+    *("header-rows", "skip-rows", "delimiter", "decimal", "encoding", "sheet"),
 )
 _METRICS_WITHOUT_SCALE = ("precomputed", "hamming", "jaccard")
 
@@ -30,13 +30,13 @@ def add_table_arguments(parser: argparse.ArgumentParser, flag: str | None = None
         add(flag, dest="file", metavar="FILE", help="the table that the tree was made from")
     add("--columns", metavar="A,B", action="append", help="the features (default: all numbers)")
     add("--exclude", metavar="A,B", action="append", help="columns to leave out")
-    add("--id", metavar="COLUMN", help="the column that names the rows")
-    add("--no-id", dest="id", action="store_const", const=False, help="number the rows instead")
+    naming = group.add_mutually_exclusive_group().add_argument
+    naming("--id", metavar="COLUMN", help="the column that names the rows")
+    naming("--no-id", dest="id", action="store_const", const=False, help="number the rows instead")
     add("--weights", metavar="COLUMN", help="a row counts as this many equal rows")
     add(
         "--missing",
         metavar="HOW",
-        default="error",
         help="error (the default), drop-rows, drop-columns or median",
     )
     add("--na", metavar="TEXT", action="append", help="another way to write a missing value")
@@ -53,12 +53,13 @@ def read(args: argparse.Namespace) -> "Table":
     """Read `args.file`, and say how it was read."""
     from agglo.tables import read_table
 
-    options = {name: getattr(args, name) for name in _KEYWORDS}
+    keywords = (name.replace("-", "_") for name in READING_OPTIONS)
+    options = {name: value for name in keywords if (value := getattr(args, name)) is not None}
     table = read_table(args.file, distances=args.metric == "precomputed", **options)
     for line in table.report():
         say(line)
     could_scale = "scale" in args and not args.scale and args.metric not in _METRICS_WITHOUT_SCALE
-    if could_scale and (found := table.dominant_column()):
+    if could_scale and not table.lookalike and (found := table.dominant_column()):
         say(
             f"Note: {found[0]} carries {found[1]:.0%} of the variance, so it decides the "
             "clusters; --scale standard gives each column an equal say."

@@ -9,9 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 
-from agglo.files import FilePath, atomic_write
+from agglo.files import PICTURE_FORMATS, FilePath, atomic_write, check_format
 from agglo.pictures.colouring import ink_on
-from agglo.pictures.formats import check_picture_path
 from agglo.pictures.lettering import ems, literal, printable
 
 INK = "#22262b"
@@ -90,7 +89,7 @@ def lighten_frame(ax: Axes, *kept_sides: str) -> None:
 
 def save(ax: Axes, path: FilePath | None) -> Axes:
     if path is not None:
-        kind = check_picture_path(path)
+        kind = check_format(path, PICTURE_FORMATS)
         with atomic_write(path) as file:
             write(ax, file, kind)
     return ax

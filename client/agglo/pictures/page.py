@@ -11,9 +11,9 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from agglo.cli.output import inert
-from agglo.files import FilePath, atomic_write
+from agglo.files import PAGE_FORMATS, FilePath, write_text
 from agglo.pictures.colouring import GREY, PALETTE, Colouring, describe, ink_on
+from agglo.tables.writing import text_cell
 from agglo.tree import Tree
 
 SCRIPTS = ("page_tree.js", "page_drawing.js", "page_controls.js")
@@ -38,8 +38,8 @@ def to_html(
         "steps": _packed(colouring.steps, "<i4"),
         "heights": _packed(tree.linkage[:, 2], "<f8"),
         "names": names,
-        "inertNames": {
-            row: cell for row, name in enumerate(names or ()) if (cell := inert(name)) != name
+        "csvNames": {
+            row: cell for row, name in enumerate(names or ()) if (cell := text_cell(name)) != name
         },
         "firstRow": int(first_row),
         "k": colouring.k,
@@ -58,8 +58,7 @@ def to_html(
         tree=json.dumps(content, separators=(",", ":")).replace("<", "\\u003c"),
     )
     if path is not None:
-        with atomic_write(path) as file:
-            file.write(page.encode())
+        write_text(path, page, PAGE_FORMATS)
     return page
 
 

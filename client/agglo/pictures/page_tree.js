@@ -136,9 +136,8 @@ function findRow(text) {
 /** The file that `agglo cut` writes: no name is a formula, and a row in no cluster has no label. */
 function labelsCsv(cut) {
   const lines = Array.from(positionOfRow, (position, row) => {
-    const name = data.inertNames[row] ?? nameOf(row);
+    const cell = data.csvNames[row] ?? nameOf(row);
     const label = cut.labelAt(position);
-    const cell = /[",\r\n]/.test(name) ? `"${name.replaceAll('"', '""')}"` : name;
     return `${cell},${label === UNASSIGNED ? "" : label}\n`;
   });
   return `${data.names ? "name" : "row"},cluster\n${lines.join("")}`;

@@ -1,4 +1,4 @@
-"""What pyarrow reads: Parquet, and large delimited files of regular shape.
+"""Large delimited files of regular shape, read by pyarrow.
 
 Nothing here builds an Arrow array from Python values or calls `to_numpy`: both load pandas.
 """
@@ -16,6 +16,7 @@ import pyarrow.csv
 from agglo.tables.cells import PADDING, PLAIN, decimal_mark, mostly_numbers
 from agglo.tables.grid import Column, Grid, Hints
 from agglo.tables.ids import id_evidence
+from agglo.tables.integers import large_columns
 from agglo.tables.layout import Layout
 from agglo.tables.selection import matches
 from agglo.tables.sources import Source
@@ -25,6 +26,7 @@ from agglo_kernels.memory import require_memory
 from agglo_kernels.threads import in_parallel
 
 _ATTEMPTS = 4
+_LONG_INTEGER = re.compile(r"[-+]?\d{17}").match
 
 
 def read_in_bulk(
@@ -53,11 +55,19 @@ def read_in_bulk(
         if all(PLAIN[mark](cell) or cell.lower() in hints.missing for cell in column.text)
         and not (column.place in as_typed or id_evidence(column, column.place == 0))
     }
-    table = _parse(source, delimiter, layout, parsed, mark, hints.missing)
-    if table is None:
-        return None
-    block = _as_block(table.select(sorted(parsed)))
-    numbers = dict(zip(sorted(parsed), block.T, strict=True))
+    parsed -= {place for place in parsed if any(map(_LONG_INTEGER, columns[place].text))}
+    while True:
+        table = _parse(source, delimiter, layout, parsed, mark, hints.missing)
+        if table is None:
+            return None
+        places = sorted(parsed)
+        block = as_block(table.select(places))
+        large = {places[j] for j in large_columns(block)}
+        rounded = {j for j in large if not any("e" in cell.lower() for cell in columns[j].text)}
+        if not rounded:
+            break
+        parsed -= rounded  # read them again as text, which keeps every digit
+    numbers = dict(zip(places, block.T, strict=True))
     for column in columns:
         column.numbers = numbers.get(column.place)
         column.text = None
@@ -70,8 +80,9 @@ def read_in_bulk(
     lines = np.arange(layout.body[0].line, layout.body[0].line + table.num_rows)
     del table
     pa.default_memory_pool().release_unused()
-    has_header = layout.header is not None
-    grid = Grid(columns, lines, "line", decimal, implied, has_header, notes=list(layout.notes))
+    grid = Grid(
+        columns, lines, "line", decimal, implied, layout.header_rows, notes=list(layout.notes)
+    )
     return grid if _drop_blank_rows(grid, block, source, delimiter) else None
 
 
@@ -98,7 +109,7 @@ def _parse(
             column_types=types, null_values=[*nulls, "NaN"], decimal_point=mark
         )
         try:
-            return pa.csv.read_csv(_native(source), reading, parsing, converting)
+            return pa.csv.read_csv(native_file(source), reading, parsing, converting)
         except pa.ArrowInvalid as error:
             found = re.match(r"In CSV column #(\d+)", str(error))
             if not found or int(found[1]) not in parsed:
@@ -127,62 +138,7 @@ def _drop_blank_rows(grid: Grid, block: Floats, source: Source, delimiter: str) 
     return True
 
 
-def read_parquet(source: Source) -> Grid:
-    from pyarrow.parquet import ParquetFile
-
-    try:
-        table = ParquetFile(_native(source)).read()
-    except (pa.ArrowException, OSError) as error:
-        raise InputError(f"the Parquet file is damaged: {error!s:.200}") from None
-    if not table.num_rows:
-        raise InputError("the file has no rows")
-    index = (table.schema.pandas_metadata or {}).get("index_columns", ())
-    columns: list[Column] = []
-    for name, array in zip(table.column_names, table.columns, strict=True):
-        heading = "" if name.startswith("__index_level_") else name.strip(PADDING)
-        if (vectors := _vectors(array)) is not None:
-            for place, numbers in enumerate(vectors.T):
-                columns.append(Column(f"{heading}[{place}]", len(columns), numbers=numbers))
-            continue
-        column = Column(heading, len(columns), names_rows=name in index)
-        if _is_numeric(array.type):
-            column.numbers = _floats(array)
-        if column.numbers is None or (
-            pa.types.is_integer(array.type) and (np.abs(column.numbers) >= 2**53).any()
-        ):  # as floats, such long ids would lose digits
-            column.text = ["" if v is None else str(v).strip(PADDING) for v in array.to_pylist()]
-        columns.append(column)
-    return Grid(columns, np.arange(1, table.num_rows + 1), "row")
-
-
-def _is_numeric(kind: Any) -> bool:
-    types = pa.types
-    tests = types.is_integer, types.is_floating, types.is_boolean, types.is_decimal
-    return any(test(kind) for test in tests)
-
-
-def _vectors(array: Any) -> Floats | None:
-    """A column of number lists of one length, such as embeddings, as a block."""
-    if not pa.types.is_nested(array.type) or not _is_numeric(
-        getattr(array.type, "value_type", pa.null())
-    ):
-        return None
-    lengths = {length for chunk in array.chunks for length in chunk.value_lengths().to_pylist()}
-    if len(lengths) != 1 or not all(lengths):
-        return None
-    flat = pa.chunked_array([chunk.flatten() for chunk in array.chunks])
-    return _floats(flat).reshape(len(array), -1)
-
-
-def _floats(array: Any) -> Floats:
-    if pa.types.is_decimal(array.type):  # by way of text, which rounds correctly
-        array = array.cast(pa.string())
-    if array.type != pa.float64():
-        array = array.cast(pa.float64(), safe=False)
-    return _as_block(pa.Table.from_arrays([array], [""]))[:, 0]
-
-
-def _as_block(table: Any) -> Floats:
+def as_block(table: Any) -> Floats:
     """float64 columns as one row-major array, with NaN for null."""
     require_memory(8 * table.num_rows * table.num_columns, "the table")
     block = np.empty((table.num_rows, table.num_columns))
@@ -199,7 +155,7 @@ def _as_block(table: Any) -> Floats:
     return block
 
 
-def _native(source: Source) -> Any:
+def native_file(source: Source) -> Any:
     if isinstance(source.content, Path):
         return pa.OSFile(os.fspath(source.content))
     return pa.BufferReader(source.content)

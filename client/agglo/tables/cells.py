@@ -14,8 +14,8 @@ PADDING = " \t\r\n\x1a\xa0\u2009\u200b\u202f\u3000\ufeff"
 MISSING = frozenset(
     ("", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "-nan", "null", "none", "\\n")
 ) | {"?", ".", "..", "...", "-", "--", "\u2013", "\u2014"}
-_NAMED_NUMBERS = {"true": 1.0, "false": 0.0} | {
-    sign + word: float(sign + word) for sign in ("", "+", "-") for word in ("inf", "infinity")
+_NAMED_NUMBERS = {"true": "1", "false": "0"} | {
+    sign + word: sign + word for sign in ("", "+", "-") for word in ("inf", "infinity")
 }
 PLAIN = {
     mark: re.compile(rf"[+-]?(?:\d+(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][+-]?\d+)?", re.A).fullmatch
@@ -42,6 +42,8 @@ _TO_ASCII |= {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)}  # East Asi
 _SHIELDED = re.compile(r"""'(.+?)'?|=?"(.+)"|=([-+.,\d]+)""").fullmatch
 _BOUND = re.compile("[<>\u2264\u2265~]=? ?[-+.,\\d]+").fullmatch
 _LONGEST_NUMBER = 400
+EMBEDDING = re.compile(r"\[\s*(?=-?\d+\.)(?:[-+.\deE]+[,\s]+){7}[-+.\d]").match
+"""A test for the start of a list of eight or more numbers, such as [0.12, -0.5, ...]."""
 
 
 class Kind(Enum):
@@ -53,13 +55,21 @@ class Kind(Enum):
 def kind(cell: str, missing: frozenset[str] = MISSING) -> Kind:
     if PLAIN["."](cell) or number(cell, ".") is not None or number(cell, ",") is not None:
         return Kind.NUMBER
+    if EMBEDDING(cell):
+        return Kind.NUMBER
     return Kind.MISSING if cell.lower() in missing else Kind.WORD
 
 
 def number(cell: str, mark: str) -> float | None:
     """The value of a cell under this decimal mark: 1,234.5, $12, (3.5), 7% and TRUE are numbers."""
+    text = plain_number(cell, mark)
+    return None if text is None else float(text)
+
+
+def plain_number(cell: str, mark: str) -> str | None:
+    """The cell's number as Python would write it, with every digit."""
     if PLAIN[mark](cell):
-        return float(cell.replace(",", "."))
+        return cell.replace(",", ".")
     if len(cell) > _LONGEST_NUMBER:
         return None
     if shielded := _SHIELDED(cell):  # spreadsheets keep text from becoming a number this way
@@ -74,7 +84,7 @@ def number(cell: str, mark: str) -> float | None:
             return None
         digits = re.sub(rf"[^\d{mark}]", "", digits)
     power = int((found["power"] or "e0")[1:]) - 2 * (found["after"] == "%")
-    return float(f"{'-' * (sign in ('-', '()'))}{digits.replace(',', '.')}e{power}")
+    return f"{'-' * (sign in ('-', '()'))}{digits.replace(',', '.')}e{power}"
 
 
 def unit(cell: str) -> str:

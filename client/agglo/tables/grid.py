@@ -38,10 +38,17 @@ class Column:
     numbers: Floats | None = None
     names_rows: bool = False
     """The file itself marks it as the row names."""
+    vector: str | None = None
+    """The name of the vector, such as an embedding, that it is a part of."""
+    left_out: str | None = None
+    """Why it is no feature, where the file's format tells."""
 
     @property
     def name(self) -> str:
         return self.heading or f"column {self.place + 1}"
+
+    def cell(self, row: int) -> str:
+        return self.cells(slice(row, row + 1))[0]
 
     def cells(self, rows: slice = slice(None)) -> list[str]:
         if self.text is None:
@@ -60,7 +67,7 @@ class Grid:
     line_noun: str = "line"
     decimal: str | None = None
     implied_decimal: str | None = "."
-    has_header: bool = True
+    header_rows: int = 1
     only_features: bool = False
     """A bare array, where no column is taken for an id."""
     notes: list[str] = field(default_factory=list)

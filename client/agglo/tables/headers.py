@@ -40,9 +40,10 @@ def numbers_are_header(
             or (_steps(values) == {1} and all(map(str.isdigit, first_column)))
         ):
             return True
-    mirrored = len(values) > 1 and values[0] == 0 and others[0][:2] == [values[1], 0]
-    if mirrored:  # the corner of a distance matrix
-        return False
+    if len(values) > 1 and values[0] == others[0][1] == 0:
+        above, under = values[1], others[0][0]
+        if above == under or (0 in (above, under) and (distances or not any(values[:2]))):
+            return False  # the corner of a distance matrix, or of one of its triangles
     if distances:
         return others[0][:1] == [0]
     years = years_above_data(row, below, numeric)

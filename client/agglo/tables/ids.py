@@ -1,4 +1,4 @@
-"""Columns of numbers that measure nothing: ids, codes, dates and row numbers."""
+"""Columns of numbers that measure nothing: ids, codes, dates, row numbers and class labels."""
 
 import re
 
@@ -13,6 +13,23 @@ _COUNTER |= {"unnamed", "name", "sample", "subject", "patient", "case", "record"
 _RUN_TOGETHER_ID = re.compile(r".{3,}(?<!ac)(?<!lip|hum|sol|val|flu)(?<!liqu)(?<!pa)id").fullmatch
 _FRACTION = re.compile(r"[-+]?\d*[.,]\d*[1-9]\d*|-\d+").fullmatch
 _WHOLE = re.compile(r"[0-9]{1,30}(\.0)?").fullmatch
+_CLASS = re.compile(
+    r"([a-z]+ )?(label|class|cluster|category|group)( (x|y|no|nr|number|code|index|idx))?"
+    r"|((true|actual|predicted|y) )?(labels|target)( [xy])?|(class|cluster) labels?"
+).fullmatch
+_OWN_LABELS = re.compile(r"cluster (k|height)=\S+").fullmatch
+_CLASS_VALUE = re.compile(r"[-+]?\d+([.,]0*)?|true|false", re.I).fullmatch
+
+
+def is_class_label(column: Column, missing: frozenset[str]) -> bool:
+    """Whether it holds whole numbers under a heading such as label, class, target or cluster."""
+    heading = re.sub(r"\.\d$", "", column.heading)  # pandas numbers a repeated heading
+    words = " ".join(_WORDS(heading)).lower()
+    if not _OWN_LABELS(heading) and (not _CLASS(words) or re.search(r"\d", heading)):
+        return False
+    if column.numbers is not None:
+        return not (column.numbers % 1 > 0).any()
+    return all(_CLASS_VALUE(cell) or cell.lower() in missing for cell in set(column.cells()))
 
 
 def id_evidence(column: Column, is_first: bool) -> str | None:

@@ -24,6 +24,7 @@ class Layout:
     """The places of the columns that hold numbers."""
     missing: frozenset[str]
     header: list[str] | None = None
+    header_rows: int = 0
     body: list[Record] = field(default_factory=list)
     """The sample, from its first row of data on."""
     row_names: int | None = None
@@ -91,6 +92,7 @@ def find_layout(sample: list[Record], hints: Hints, delimiter: str | None) -> La
     if len(headers) > 1:
         layout.notes.append(f"The header has {len(headers)} rows.")
     if headers:
+        layout.header_rows = len(headers)
         _set_header(layout, headers, [row.cells for row in rows[start:]], delimiter)
     return layout.indented(margin)
 

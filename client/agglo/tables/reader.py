@@ -1,6 +1,7 @@
 """`read_table`: file -> columns -> their roles -> numbers -> Table."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import BinaryIO, Literal
 
 import numpy as np
@@ -9,11 +10,14 @@ from agglo.files import FilePath
 from agglo.tables.cells import MISSING
 from agglo.tables.formats import read_grid
 from agglo.tables.grid import Grid, Hints
+from agglo.tables.lookalikes import matrix_lookalike, triangle_lookalike
 from agglo.tables.missing import STRATEGIES, Mended, mend
+from agglo.tables.pair_lists import pairs_lookalike
 from agglo.tables.roles import Roles, assign_roles
 from agglo.tables.square import distance_table
 from agglo.tables.table import Table
 from agglo.tables.values import drop_totals, numbers_of
+from agglo.tables.vectors import find_vectors
 from agglo.tables.wording import counted, listed, quoted
 from agglo_kernels.arrays import Floats
 from agglo_kernels.errors import InputError
@@ -39,7 +43,7 @@ def read_table(
 ) -> Table:
     """Read delimited text, gzip, a workbook, Parquet or .npy; "-" is standard input.
 
-    Columns of numbers become features, unless they are ids. `columns` and `exclude` choose
+    Columns of numbers become features, unless ids or labels. `columns` and `exclude` choose
     otherwise, `id` names the rows (False for no names), and `weights` sets a column aside for
     `Table.weights`. `missing` is "error", "drop-rows", "drop-columns" or "median", and `na` adds
     ways to write a missing value. `distances` expects a square matrix. The other options override
@@ -54,6 +58,9 @@ def read_table(
         raise InputError("--header-rows and --skip-rows cannot be negative")
     if transpose and weights:
         raise InputError("--weights gives a weight to each row, so it cannot go with --transpose")
+    if distances and (transpose or missing != "error"):
+        option = "--transpose" if transpose else "--missing"
+        raise InputError(f"{option} does not apply to precomputed distances: leave it out")
     spellings = [na] if isinstance(na, str | int | float) else na or ()
     markers = MISSING | {str(text).strip().lower() for text in spellings}
     hints = Hints(
@@ -62,42 +69,90 @@ def read_table(
     grid = read_grid(path, hints)
     if not distances:
         drop_totals(grid)
-    roles = assign_roles(grid, hints, columns, exclude, id, weights)
-    values = numbers_of(grid, roles.features, hints)
+        find_vectors(grid, hints)
+    # A matrix needs its row names to put its columns in order, even if they are not wanted.
+    roles = assign_roles(grid, hints, columns, exclude, (id or None) if distances else id, weights)
+    pairs = None if grid.only_features else pairs_lookalike(roles)
+    if pairs and distances:
+        raise InputError(pairs)
+    try:
+        if distances:
+            table = _distances(grid, roles, hints, named=id is not False)
+        else:
+            table = _observations(grid, roles, hints, missing, transpose)
+    except InputError as error:
+        raise InputError(f"{pairs}; as observations, {error}") if pairs else error from None
+    if lookalike := pairs or table.lookalike:
+        table.lookalike = (
+            f"{lookalike}; if the rows really are observations, name a metric, "
+            "as in --metric euclidean"
+        )
+    return table
+
+
+def _distances(grid: Grid, roles: Roles, hints: Hints, named: bool) -> Table:
+    values, _ = numbers_of(grid, roles.features, hints)
     names = roles.id.cells() if roles.id else None
-    row_weights = _weights(grid, roles, hints)
+    values, names = distance_table(values, names, roles.features, grid.only_features)
+    mend(values.reshape(len(values), -1), None, "error", partial(_where, grid, roles), 0)
+    weights = _weights(grid, roles, hints)
+    if not named:
+        return Table(values, None, [], weights=weights, notes=grid.notes)
+    return Table(values, names, [], _id_heading(roles), weights, notes=_notes(grid, roles))
 
-    def where(row: int, column: int) -> str:
-        name = f" ({quoted(names[row])})" if names else ""
-        return grid.where(row, roles.features[column]) + name
 
-    notes = roles.notes + ["There is no header."] * (not grid.has_header)
-    notes += dict.fromkeys(grid.notes)
-    if names is None and (gaps := int(grid.lines[-1] - grid.lines[0]) + 1 - len(values)):
-        notes.append(f"Row numbers do not count {counted(gaps, 'line')} without data.")
-    heading = roles.id.heading or None if roles.id else None
-    if distances:
-        values, names = distance_table(values, names, roles.features, grid.only_features)
-        mend(values.reshape(len(values), -1), "error", where, 0)
-        return Table(values, names, [], heading, row_weights, notes=notes)
-    mended = mend(values, missing, where, axis=int(transpose))
+def _observations(grid: Grid, roles: Roles, hints: Hints, missing: str, transpose: bool) -> Table:
+    values, remainders = numbers_of(grid, roles.features, hints)
+    names = roles.id.cells() if roles.id else None
+    weights, where = _weights(grid, roles, hints), partial(_where, grid, roles)
+    lookalike = triangle_lookalike(values)
+    if lookalike and missing == "error":
+        raise InputError(lookalike)
+    lookalike = lookalike or matrix_lookalike(values, roles, where)
+    try:
+        mended = mend(values, remainders, missing, where, axis=int(transpose))
+    except InputError as error:
+        raise InputError(f"{lookalike}; as observations, {error}") if lookalike else error from None
     features = [column.name for column in roles.features]
-    notes += _account(mended, features)
+    notes = _notes(grid, roles) + _account(mended, features)
+    remainders = mended.remainders
+    if remainders is not None and not remainders.any():
+        remainders = None
     if transpose:
         notes.append("Then transposed, so that the file's columns are the rows.")
         names = _without(names or [f"row {n + 1}" for n in range(len(values))], mended.dropped_rows)
-        transposed = np.ascontiguousarray(mended.values.T)
-        return Table(transposed, features, names, None, None, mended.dropped_columns, notes)
-    if row_weights is not None:
-        row_weights = np.delete(row_weights, mended.dropped_rows)
+        values = np.ascontiguousarray(mended.values.T)
+        remainders = None if remainders is None else np.ascontiguousarray(remainders.T)
+        dropped = mended.dropped_columns
+        return Table(values, features, names, None, None, dropped, notes, lookalike, remainders)
+    values, dropped, heading = mended.values, mended.dropped_rows, _id_heading(roles)
+    weights = None if weights is None else np.delete(weights, dropped)
     features = _without(features, mended.dropped_columns)
-    return Table(mended.values, names, features, heading, row_weights, mended.dropped_rows, notes)
+    return Table(values, names, features, heading, weights, dropped, notes, lookalike, remainders)
+
+
+def _id_heading(roles: Roles) -> str | None:
+    return roles.id.heading or None if roles.id else None
+
+
+def _where(grid: Grid, roles: Roles, row: int, column: int) -> str:
+    name = f" ({quoted(roles.id.cell(row))})" if roles.id else ""
+    return grid.where(row, roles.features[column]) + name
+
+
+def _notes(grid: Grid, roles: Roles) -> list[str]:
+    notes = roles.notes + ["There is no header."] * (not grid.header_rows)
+    notes += dict.fromkeys(grid.notes)
+    gaps = int(grid.lines[-1] - grid.lines[0]) + 1 - len(grid.lines)
+    if roles.id is None and gaps > 0:
+        notes.append(f"Row numbers do not count {counted(gaps, 'line')} without data.")
+    return notes
 
 
 def _weights(grid: Grid, roles: Roles, hints: Hints) -> Floats | None:
     if roles.weights is None:
         return None
-    weights = numbers_of(grid, [roles.weights], hints)[:, 0]
+    weights = numbers_of(grid, [roles.weights], hints)[0][:, 0]
     if not (sound := np.isfinite(weights) & (weights > 0)).all():
         place = grid.where(int(sound.argmin()), roles.weights)
         raise InputError(f"{place}: a weight must be a positive number")

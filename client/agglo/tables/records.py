@@ -49,8 +49,7 @@ def grid_from_records(records: Iterator[Record], layout: Layout, delimiter: str 
         )
         for place, heading in enumerate(layout.headings())
     ]
-    has_header = layout.header is not None
-    return Grid(columns, np.array(lines, np.int64), has_header=has_header, notes=notes)
+    return Grid(columns, np.array(lines, np.int64), header_rows=layout.header_rows, notes=notes)
 
 
 def _fit(row: Record, layout: Layout, delimiter: str | None) -> bool:

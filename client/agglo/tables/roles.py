@@ -9,9 +9,9 @@ import numpy as np
 
 from agglo.tables.cells import mostly_numbers
 from agglo.tables.grid import Column, Grid, Hints
-from agglo.tables.ids import id_evidence
+from agglo.tables.ids import id_evidence, is_class_label
 from agglo.tables.selection import find, find_all
-from agglo.tables.wording import listed
+from agglo.tables.wording import clipped, listed
 from agglo_kernels.errors import InputError
 
 _DATE = re.compile(r"\d{1,4}[-/. ]\w{1,9}[-/. ]\d{1,4}\b|\w{3,9} \d\d?, \d{4}").match
@@ -22,6 +22,10 @@ class Roles(NamedTuple):
     id: Column | None
     weights: Column | None
     notes: list[str]
+    filled: list[Column]
+    """The columns that hold text or numbers, whatever the options chose."""
+    names_or_ids: list[Column]
+    """Those of them that hold text, ids, dates or row numbers."""
 
 
 def assign_roles(
@@ -34,29 +38,34 @@ def assign_roles(
 ) -> Roles:
     everything = grid.columns
     names = [column.name for column in everything]
-    chosen = [everything[place] for place in find_all(columns or (), names, "--columns")]
-    excluded = {everything[place] for place in find_all(exclude or (), names, "--exclude")}
+    chosen = _selected(columns, everything, "--columns")
+    excluded = set(_selected(exclude, everything, "--exclude"))
     id_column = everything[find(id, names, "--id")] if id else None
     weight_column = everything[find(weights, names, "--weights")] if weights else None
     settled = {*chosen, *excluded, id_column, weight_column}
 
     filled = [c for c in everything if grid.only_features or not _is_empty(c, hints)]
     reasons = dict.fromkeys(set(everything) - set(filled), "empty")
+    reasons |= {c: c.left_out for c in filled if c.left_out}
+    filled = [c for c in filled if not c.left_out]
     numeric = [
         c for c in filled if c.numbers is not None or mostly_numbers(c.cells(), hints.missing)
     ]
     reasons |= dict.fromkeys(set(filled) - set(numeric), "text")
-    if hints.distances:
+    if hints.distances and len(numeric) >= len(grid.lines):
         if len(numeric) == len(grid.lines) + 1:
             reasons[numeric[0]] = "id"
-    elif not grid.only_features and not _looks_like_distances(numeric, len(grid.lines)):
-        ids = {c: why for c in numeric if (why := id_evidence(c, c is filled[0]))}
+    elif not grid.only_features and not _has_zero_diagonal(numeric, len(grid.lines)):
+        ids = {c: why for c in numeric if not c.vector and (why := id_evidence(c, c is filled[0]))}
         if len(ids) < len(numeric) or chosen:  # a lone column of numbers is the data
             reasons |= ids
         else:
             reasons |= {c: why for c, why in ids.items() if c.heading and why == "id"}
+    names_or_ids = [c for c in filled if c in reasons]
+    if not hints.distances:
+        reasons = _not_measurements(everything, excluded | {id_column}, hints) | reasons
     if id is None:
-        id_column = _naming_column([c for c in filled if c not in settled], reasons)
+        id_column = _naming_column([c for c in names_or_ids if c not in settled], reasons)
 
     features = chosen or [c for c in numeric if c not in reasons and c is not id_column]
     features = [c for c in features if c not in excluded and c is not weight_column]
@@ -77,29 +86,52 @@ def assign_roles(
     notes = [f"Rows are named by {listed([id_column.name])}."] if id_column else []
     notes += [f"Weights are {listed([weight_column.name])}."] if weight_column else []
     notes += [f"Left out: {account}."] if account else []
-    return Roles(features, id_column, weight_column, notes)
+    return Roles(features, id_column, weight_column, notes, filled, names_or_ids)
 
 
-def _looks_like_distances(numeric: list[Column], rows: int) -> bool:
-    """The distances from the first of several evenly spaced points count up like row numbers."""
+def _selected(
+    wanted: str | Sequence[str] | None, columns: list[Column], option: str
+) -> list[Column]:
+    """The columns that an option names. The name of a vector stands for all its parts."""
+    named = [(column.name, column) for column in columns]
+    named += [(column.vector, column) for column in columns if column.vector]
+    places = find_all(wanted, [name for name, _ in named], option) if wanted else []
+    return list(dict.fromkeys(named[place][1] for place in places))
+
+
+def _not_measurements(
+    columns: list[Column], set_aside: set[Column | None], hints: Hints
+) -> dict[Column, str]:
+    """Class labels, the counts in agglo's own summaries, and whatever stands beside a vector."""
+    reasons = {c: "class label" for c in columns if c.heading and is_class_label(c, hints.missing)}
+    if [column.heading for column in columns[:3]] == ["cluster", "size", "typical"]:
+        reasons |= dict.fromkeys(columns[1:3], "about the cluster")
+    if vector := next((c.vector for c in columns if c.vector and c not in set_aside), None):
+        return {c: f"beside {clipped(vector)}" for c in columns if not c.vector} | reasons
+    return reasons
+
+
+def _has_zero_diagonal(numeric: list[Column], rows: int) -> bool:
+    """A column of a distance matrix can count up like row numbers, and must not be left out."""
     if len(numeric) != rows or rows < 2:
         return False
-    (a, b), (c, d) = (column.cells(slice(2)) for column in numeric[:2])
-    return b == c and a == d and not a.strip("0.")
+    diagonal = (column.cell(j) for j, column in enumerate(numeric[:10]))
+    return not any(cell.strip("0.,") for cell in diagonal)
 
 
 def _is_empty(column: Column, hints: Hints) -> bool:
-    if column.numbers is not None:
-        return bool(np.isnan(column.numbers[0]) and np.isnan(column.numbers).all())
-    return all(cell.lower() in hints.missing for cell in column.text)
+    if column.numbers is None:
+        return all(cell.lower() in hints.missing for cell in column.text)
+    if hints.distances:  # a triangle without its diagonal has an empty column
+        return False
+    return bool(np.isnan(column.numbers[0]) and np.isnan(column.numbers).all())
 
 
 def _naming_column(candidates: list[Column], reasons: dict[Column, str]) -> Column | None:
     """The leftmost column of ids or text that tells rows apart; then dates or row numbers."""
     best, best_merit = None, (False, False, False)
     for column in candidates:
-        if (why := reasons.get(column)) is None:
-            continue
+        why = reasons[column]
         cells = column.cells(slice(5000))
         share = len(set(cells) - {""}) / len(cells)
         telling = why in ("id", "text") and not _DATE(cells[0])

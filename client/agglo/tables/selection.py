@@ -55,6 +55,8 @@ def _found(wanted: str, names: Sequence[str], option: str, noun: str) -> list[in
     key = _folded(wanted)
     near = get_close_matches(key, by_key, 1) or [other for other in by_key if key in other]
     advice = (
-        f"did you mean {quoted(by_key[near[0]])}?" if near else f"there are {listed(names, 12)}"
+        f"did you mean {quoted(by_key[near[0]])}?"
+        if near
+        else f"there are {listed(list(by_key.values()), 12)}"
     )
     raise InputError(f"{option}: no {noun} is called {quoted(wanted.strip())}; {advice}")

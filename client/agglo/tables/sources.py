@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import BinaryIO, NamedTuple, TextIO
 
 from agglo.files import FilePath
+from agglo.tables.limits import check_unpacked_size
 from agglo_kernels.errors import InputError
-from agglo_kernels.memory import require_memory
 
 
 class Source(NamedTuple):
@@ -41,6 +41,11 @@ def open_source(path: FilePath | BinaryIO) -> Source:
 
 def _source(path: FilePath | BinaryIO) -> Source:
     if not isinstance(path, str | os.PathLike):
+        if not callable(getattr(path, "read", None)):
+            raise InputError(
+                f"read_table takes a path or an open file, not {type(path).__name__}; "
+                "data in memory goes straight to agglo.cluster"
+            )
         content = path.read()
         return Source(content.encode() if isinstance(content, str) else content)
     if path == "-":
@@ -55,7 +60,9 @@ def _unpacked(source: Source) -> Source:
         with source.open() as packed, gzip.open(packed) as file:
             while piece := file.read(1 << 26):
                 text.write(piece)
-                require_memory(text.tell(), "the unpacked file")
+                # A gzip file does not state its full size, so project it from the part read.
+                size = source.size()
+                check_unpacked_size(size, text.tell() * size // packed.tell())
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
         raise InputError(f"the gzip file is damaged: {error}") from None
     return Source(text.getvalue())

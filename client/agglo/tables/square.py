@@ -34,6 +34,10 @@ def distance_table(
             f"{quoted(misplaced[0])} has one place among the rows and another among the "
             "columns, and their names differ"
         )
+    for side in (values, values.T):
+        if not any(side[row, row + 1 :].any() for row in range(rows)):  # a triangle of zeros
+            side[~np.tri(rows, dtype=np.bool_)] = np.nan
+            break
     gaps = np.isnan(values)
     if gaps.any():  # a triangle alone says everything
         np.fill_diagonal(gaps, False)

@@ -4,32 +4,37 @@ import codecs
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import closing
 from itertools import chain, islice
 
-import charset_normalizer
+import chardet
 
 from agglo.tables.cells import PADDING, Kind, kind
 from agglo.tables.grid import Grid, Hints
 from agglo.tables.layout import Record, find_layout, sample_of
+from agglo.tables.limits import MAX_COLUMNS, MAX_LINE_LENGTH, MAX_LINES, check_count
 from agglo.tables.records import grid_from_records
 from agglo.tables.sources import Source
+from agglo.tables.triangles import read_phylip, read_triangle
 from agglo_kernels.errors import InputError
 
 BULK_BYTES = 150_000
 """From this size, loading pyarrow saves more time than it takes."""
 
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252")
+_SAMPLE_BYTES = 1 << 20
 _NAMED_DELIMITERS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 _IMPLIED_DECIMAL = {",": ".", ";": ","}
+_GCT = re.compile(rb"(?:\xef\xbb\xbf)?#1\.[23]\s+\d+\t\d+(?:\t(\d+)\t(\d+))?\s").match
 _TWO_NUMBERS = re.compile(r"\d\s+[-+.]?\d").search
 
 
 def read_text(source: Source, hints: Hints) -> Grid:
     encoding = hints.encoding or _encoding(source)
     try:
-        is_utf8 = codecs.lookup(encoding).name in ("utf-8", "utf-8-sig")
-        if not is_utf8:
+        encoding = codecs.lookup(encoding).name
+        if encoding not in ("ascii", "utf-8", "utf-8-sig"):
             source = Source(source.head().decode(encoding).encode())
         grid = _read_utf8(source, hints)
     except LookupError as error:
@@ -46,40 +51,80 @@ def read_text(source: Source, hints: Hints) -> Grid:
 
 
 def _encoding(source: Source) -> str:
-    head = source.head(1 << 20)
-    while len(head) >= 1 << 19 and head[-1] > 127:  # end on a whole character
-        head = head[:-4]
-    # A table is no prose: scored as a language, it would be given unlikely encodings.
-    best = charset_normalizer.from_bytes(
-        head, steps=1, chunk_size=1, threshold=1, cp_isolation=_ENCODINGS
-    ).best()
-    if best is None:
-        raise InputError("the file is not text in a known encoding; if it is text, use --encoding")
-    return best.encoding
+    head = source.head(_SAMPLE_BYTES)
+    found = chardet.detect(head, max_bytes=_SAMPLE_BYTES, include_encodings=_ENCODINGS)
+    if found["encoding"] is None:
+        raise InputError(
+            "the file holds control characters: if it is text, name its encoding, "
+            "as in --encoding utf-8 or --encoding utf-16-le"
+        )
+    return found["encoding"]
+
+
+def _lines(source: Source, skipped: int) -> Generator[str, None, None]:
+    with source.open_text() as file:
+        for line in islice(iter(lambda: file.readline(MAX_LINE_LENGTH + 1), ""), skipped, None):
+            check_count(len(line), MAX_LINE_LENGTH, "characters in a line")
+            yield line
+
+
+def _check_line_count(source: Source) -> None:
+    """Counting takes a pass over the file, so it is done only if the first lines are too short."""
+    head = source.head(1 << 16)
+    if head.count(b"\n") * source.size() > MAX_LINES * len(head):
+        count = 0
+        with source.open() as file:
+            while piece := file.read(1 << 24):
+                count += piece.count(b"\n")
+                check_count(count, MAX_LINES, "lines")
 
 
 def _read_utf8(source: Source, hints: Hints) -> Grid:
+    _check_line_count(source)
     skipped = hints.skip_rows or 0
-    with source.open_text() as file:
-        lines = islice(file, skipped, None)
+    given = _given(hints.delimiter) if hints.delimiter else None
+    if hints.header_rows is None and given in (None, " ", "\t"):
+        grid = read_phylip(lambda: _lines(source, skipped), source.size(), skipped)
+        if grid:
+            return grid
+    hints, annotations = _gct_layout(source, hints)
+    skipped = hints.skip_rows or 0
+    with closing(_lines(source, skipped)) as lines:
         first_lines = list(islice(lines, 60))
         if any("\0" in line for line in first_lines):
             raise InputError(
                 "the file holds NUL bytes: it is not text, or needs --encoding utf-16-le"
             )
-        delimiter = _given(hints.delimiter) if hints.delimiter else _delimiter(first_lines, hints)
+        delimiter = given or _delimiter(first_lines, hints)
         records = _records(chain(first_lines, lines), delimiter, skipped)
-        sample = sample_of(records)
-        layout = find_layout(sample, hints, delimiter)
-        implied = _IMPLIED_DECIMAL.get(delimiter)
-        if source.size() >= BULK_BYTES:
-            from agglo.tables.arrow import read_in_bulk
-
-            if grid := read_in_bulk(source, delimiter, layout, hints, implied):
-                return grid
-        grid = grid_from_records(chain(layout.body, records), layout, delimiter)
-    grid.implied_decimal = implied
+        grid = _grid(source, records, delimiter, hints)
+    grid.implied_decimal = _IMPLIED_DECIMAL.get(delimiter)
+    if annotations is not None:
+        grid.columns[0].names_rows = True
+        for column in grid.columns[1 : 1 + annotations]:
+            column.left_out = "annotation"
     return grid
+
+
+def _gct_layout(source: Source, hints: Hints) -> tuple[Hints, int | None]:
+    """GCT's second line counts its rows and columns of annotations. Returns the latter too."""
+    found = _GCT(source.head(4096))
+    if not found or hints.skip_rows is not None or hints.header_rows is not None:
+        return hints, None
+    return hints._replace(skip_rows=2, header_rows=1 + int(found[2] or 0)), int(found[1] or 1)
+
+
+def _grid(source: Source, records: Iterator[Record], delimiter: str, hints: Hints) -> Grid:
+    sample = sample_of(records)
+    if grid := read_triangle(sample, records, hints, aligned=delimiter != " "):
+        return grid
+    layout = find_layout(sample, hints, delimiter)
+    if source.size() >= BULK_BYTES:
+        from agglo.tables.arrow import read_in_bulk
+
+        if grid := read_in_bulk(source, delimiter, layout, hints, _IMPLIED_DECIMAL.get(delimiter)):
+            return grid
+    return grid_from_records(chain(layout.body, records), layout, delimiter)
 
 
 def _given(delimiter: str) -> str:
@@ -96,6 +141,7 @@ def _records(lines: Iterable[str], delimiter: str, skipped: int = 0) -> Iterator
     line = skipped + 1
     try:
         for cells in reader:
+            check_count(len(cells), MAX_COLUMNS, "columns")
             following = skipped + reader.line_num + 1
             if following > line + 1 and any(_holds_rows(cell, delimiter) for cell in cells):
                 raise csv.Error

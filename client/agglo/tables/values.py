@@ -8,6 +8,8 @@ import numpy as np
 
 from agglo.tables.cells import decimal_mark, number, unit
 from agglo.tables.grid import Column, Grid, Hints, stacked
+from agglo.tables.integers import remainders_of
+from agglo.tables.stray_headers import check_repeated_header, check_rows_of_words
 from agglo.tables.wording import quoted
 from agglo_kernels.arrays import Floats
 from agglo_kernels.errors import InputError
@@ -18,20 +20,26 @@ _TOTAL = re.compile(
 _UNDRESSED = re.compile(r"[-+.,\deE\n]*").fullmatch
 
 
-def numbers_of(grid: Grid, columns: Sequence[Column], hints: Hints) -> Floats:
-    """The columns side by side, with NaN for a missing value; any other word is an error."""
+def numbers_of(grid: Grid, columns: Sequence[Column], hints: Hints) -> tuple[Floats, Floats | None]:
+    """The columns side by side, and their remainders. NaN is missing; any word is an error."""
     unparsed = [column for column in columns if column.numbers is None]
     texts = ((column.name, column.cells()) for column in unparsed)
     mark = hints.decimal or grid.decimal or decimal_mark(texts, grid.implied_decimal) or "."
     if mark == ",":
         grid.notes.append("Numbers have decimal commas.")
-    for column in unparsed:
-        column.numbers = _parsed(grid, column, mark, hints)
+    try:
+        parsed = [_parsed(grid, column, mark, hints) for column in unparsed]
+    except InputError:
+        check_rows_of_words(grid, columns, hints)
+        raise
+    for column, numbers in zip(unparsed, parsed, strict=True):
+        column.numbers = numbers
+    check_repeated_header(grid, columns, hints)
     values = stacked([column.numbers for column in columns if column.numbers is not None])
     codes = [code for text in hints.missing if (code := number(text, ".")) is not None]
     if codes:
         values[np.isin(values, codes)] = np.nan
-    return values
+    return values, remainders_of(values, columns, mark)
 
 
 def _parsed(grid: Grid, column: Column, mark: str, hints: Hints) -> Floats:
@@ -70,7 +78,7 @@ def _mistake(grid: Grid, row: int, cell: str, mark: str) -> str:
             "correct it, or name the mark with --decimal"
         )
     advice = "correct it, mark it as missing with --na, or leave the column out with --exclude"
-    if row == 0 and not grid.has_header:
+    if row == 0 and not grid.header_rows:
         advice += "; if this is the header, use --header-rows 1"
     return f"{quoted(cell)} is not a number: {advice}"
 
