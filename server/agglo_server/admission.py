@@ -9,7 +9,7 @@ from typing import TypeVar
 from grpc import StatusCode
 
 from agglo_kernels.errors import CapacityError
-from agglo_kernels.memory import memory_available
+from agglo_kernels.limits import memory_available
 from agglo_proto.network import CHUNK_BYTES
 from agglo_server.failures import StatusError
 from agglo_server.metrics import MEMORY_BYTES
