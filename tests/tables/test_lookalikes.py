@@ -127,6 +127,7 @@ def test_triangles(read, lower, diagonal, names, header, delimiter, filler):
         ",ant,bee,cat,dog\nant,0,1,10,12\nbee,,0,9,11\ncat,,,0,2\ndog,,,,0\nProvisional\n",
         ";ant;bee;cat;dog\nant\nbee;1,0\ncat;10,0;9,0\ndog;12,0;11,0;2,0\n",
         ",V1,V2,V3,V4\nant,0,,,\nbee,1,0,,\ncat,10,9,0,\ndog,12,11,2,0\n",
+        "id,ant,bee,cat,dog,kind\nant,,,,,x\nbee,1,,,,x\ncat,10,9,,,y\ndog,12,11,2,,y\n",
         "4\nant\nbee\t1\ncat\t10\t9\ndog\t12\t11\t2\n",
         "  4\nant 0 1\n  10 12\nbee 1 0\n  9 11\ncat 10 9\n  0 2\ndog 12 11\n  2 0\n",
         "4\r\nant 1 10 12\r\nbee 9 11\r\ncat 2\r\ndog\r\n",
@@ -162,6 +163,9 @@ def test_a_triangle_in_other_formats(read, save):
     [
         (",b,a,c\na,2,0,7\nb,0,2,5\nc,5,7,0\n", "distance matrix: use --metric precomputed;"),
         (",a,b,d\na,0,0,0\nb,2,0,0\nd,7,5,0\n", "distance matrix: use --metric precomputed;"),
+        ("4,9,6\n4,0,2,7\n9,2,0,5\n6,7,5,0\n", "distance matrix"),
+        ("from,4,9,6\n4,0,0,0\n9,2,0,0\n6,7,5,0\n", "distance matrix"),
+        ("4,9,6,5\n,2.5,7.5,1.5\n,,5.5,3.5\n,,,4.5\n", "could be ids or distances"),
         ("id,4,9,6\n4,0,2,7\n9,2,0,5\n6,7,5,0\n", "distance matrix"),
         (",a,b,c\na,0,2.2,7\nb,2,0,5\nc,7,5,0\n", "line 2, column 'b' ('a') is 2.2"),
         (",a,b,c\na,1,.2,.7\nb,.2,1,.5\nc,.7,.5,1\n", "1 - similarity"),

@@ -58,8 +58,8 @@ def test_a_parquet_bomb():
 @pytest.mark.parametrize(
     ("make", "message"),
     [
-        (lambda: b"1," * 2_000_001, "2,000,000 columns"),
-        (lambda: saved(lambda file: np.save(file, np.ones((1, 2_000_001), bool))), "columns"),
+        (lambda: b"1," * 1_000_001, "1,000,000 columns"),
+        (lambda: saved(lambda file: np.save(file, np.ones((1, 1_000_001), bool))), "columns"),
         (lambda: b"a,b\n" + b"1" * 64_000_001, "characters in a line"),
         (lambda: b"\n" * 100_000_001, "100,000,000 lines"),
     ],

@@ -24,9 +24,13 @@ def numbers_are_header(
         return False
     if len(row) == len(below[0]) - 1 and 0 not in numeric and kind(row[0]) is Kind.NUMBER:
         return True  # R's header, one cell short
+    first_column = [cells[0] for cells in below]
+    if len(below) > 1 and len(row) == len(below[0]) - 1 and row[: len(below)] == first_column:
+        return True  # a matrix with the same numeric ids along both sides
     if len(row) < len(below[0]):
         return False
-    first_column = [cells[0] for cells in below]
+    if len(below) > 1 and kind(row[0]) is Kind.WORD and row[1:][: len(below)] == first_column:
+        return True
     names_below = all(first_column) and len(set(first_column)) == len(below)
     places = [j for j in numeric if kind(row[j]) is Kind.NUMBER]
     values, others = _values(row, places), [_values(cells, places) for cells in below]

@@ -260,5 +260,7 @@ def _has_row_names(
     names = [row[0] for row in rows if len(row) == layout.width]
     if len(set(names)) < len(names) or (is_label(header[0]) and 1 in layout.numeric):
         return False
+    if header[: len(names)] == names:
+        return True
     numbered = layout.width > 2 and delimiter != "," and all(map(str.isdigit, names))
     return numbered or 0 not in layout.numeric

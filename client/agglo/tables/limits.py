@@ -3,7 +3,7 @@
 from agglo_kernels.errors import InputError
 from agglo_kernels.memory import require_memory
 
-MAX_COLUMNS = 2_000_000
+MAX_COLUMNS = 1_000_000
 MAX_LINES = 100_000_000
 MAX_LINE_LENGTH = 64_000_000
 MAX_GROWTH, GROWTH_FROM_BYTES = 200, 10**9

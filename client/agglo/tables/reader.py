@@ -14,7 +14,7 @@ from agglo.tables.lookalikes import matrix_lookalike, triangle_lookalike
 from agglo.tables.missing import STRATEGIES, Mended, mend
 from agglo.tables.pair_lists import pairs_lookalike
 from agglo.tables.roles import Roles, assign_roles
-from agglo.tables.square import distance_table
+from agglo.tables.square import distance_table, keep_empty_columns
 from agglo.tables.table import Table
 from agglo.tables.values import drop_totals, numbers_of
 from agglo.tables.vectors import find_vectors
@@ -67,7 +67,9 @@ def read_table(
         header_rows, skip_rows, delimiter, decimal, encoding, sheet, markers, id or None, distances
     )
     grid = read_grid(path, hints)
-    if not distances:
+    if distances:
+        keep_empty_columns(grid, hints)
+    else:
         drop_totals(grid)
         find_vectors(grid, hints)
     # A matrix needs its row names to put its columns in order, even if they are not wanted.

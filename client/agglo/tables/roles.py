@@ -122,7 +122,7 @@ def _has_zero_diagonal(numeric: list[Column], rows: int) -> bool:
 def _is_empty(column: Column, hints: Hints) -> bool:
     if column.numbers is None:
         return all(cell.lower() in hints.missing for cell in column.text)
-    if hints.distances:  # a triangle without its diagonal has an empty column
+    if hints.distances:  # see square.keep_empty_columns
         return False
     return bool(np.isnan(column.numbers[0]) and np.isnan(column.numbers).all())
 

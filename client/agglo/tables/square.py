@@ -2,10 +2,19 @@
 
 import numpy as np
 
-from agglo.tables.grid import Column
+from agglo.tables.grid import Column, Grid, Hints
 from agglo.tables.wording import counted, quoted
 from agglo_kernels.arrays import Floats
 from agglo_kernels.errors import InputError
+
+
+def keep_empty_columns(grid: Grid, hints: Hints) -> None:
+    """A triangle without its diagonal has an empty column, which must count as numbers."""
+    texts = [column for column in grid.columns if column.numbers is None]
+    for column in texts:
+        is_empty = column.heading and all(cell.lower() in hints.missing for cell in column.text)
+        if is_empty and any(column.heading in other.cells() for other in texts):
+            column.numbers = np.full(len(grid.lines), np.nan)
 
 
 def distance_table(

@@ -119,7 +119,9 @@ def _grid(source: Source, records: Iterator[Record], delimiter: str, hints: Hint
     if grid := read_triangle(sample, records, hints, aligned=delimiter != " "):
         return grid
     layout = find_layout(sample, hints, delimiter)
-    if source.size() >= BULK_BYTES:
+    # pyarrow takes about 14 kB for each column, which a few very long rows do not repay.
+    is_short_and_wide = layout.width > 10_000 and source.size() < 300 * layout.width
+    if source.size() >= BULK_BYTES and not is_short_and_wide:
         from agglo.tables.arrow import read_in_bulk
 
         if grid := read_in_bulk(source, delimiter, layout, hints, _IMPLIED_DECIMAL.get(delimiter)):

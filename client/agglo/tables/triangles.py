@@ -180,8 +180,9 @@ def _agrees(header: list[str], names: list[str]) -> bool:
 
 
 def _could_be_ids(rows: list[Record], step: int) -> bool:
-    firsts = [row.cells[::step][0] for row in rows]
-    return all(map(str.isdigit, firsts)) and len(set(firsts)) == len(firsts)
+    """Whether the first column, or the first row of an upper triangle, is distinct integers."""
+    sides = [[row.cells[::step][0] for row in rows], *[rows[-1].cells] * (step == -1)]
+    return any(all(map(str.isdigit, side)) and len(set(side)) == len(side) for side in sides)
 
 
 def _diagonal_value(cells: Iterable[str]) -> float | None:
