@@ -1,5 +1,1 @@
-"""The gRPC server of agglo.
-
-A request goes service -> runner -> worker process, which writes its result to a file that any
-number of calls then read at their own pace. Start at `service.Service`.
-"""
+"""The gRPC server. A request goes from `rpc` through `storage` (if submitted) to `jobs`."""

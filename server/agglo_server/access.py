@@ -9,7 +9,7 @@ import grpc
 
 from agglo_kernels.errors import InputError
 from agglo_proto.network import JOB_KEY_HEADER, is_loopback
-from agglo_server.failures import StartError, StatusError
+from agglo_server.errors import StartError, StatusError
 from agglo_server.peer import user_of
 from agglo_server.settings import Settings
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from agglo_proto.network import CHUNK_BYTES
-from agglo_server.failures import damaged
+from agglo_server.errors import damaged
 
 _BLOCK_BYTES = 64 << 10
 

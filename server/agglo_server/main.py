@@ -17,19 +17,19 @@ from agglo_kernels.errors import DeviceError
 from agglo_proto.messages import SERVICE
 from agglo_proto.network import KEEPALIVE, split_address
 from agglo_server.access import Access
-from agglo_server.admission import Admission
-from agglo_server.call import handlers
-from agglo_server.failures import StartError, StatusError
+from agglo_server.errors import StartError, StatusError
+from agglo_server.jobs.admission import Admission
+from agglo_server.jobs.runner import Runner
+from agglo_server.jobs.worker import find_devices
 from agglo_server.logs import log, start_logging
-from agglo_server.runner import Runner
-from agglo_server.service import Service
+from agglo_server.rpc.call import handlers
+from agglo_server.rpc.service import Service
 from agglo_server.settings import Settings, parse_settings
-from agglo_server.stored_jobs import StoredJobs
-from agglo_server.worker import find_devices
+from agglo_server.storage.job_manager import JobManager
 
 
 class _Health(health.aio.HealthServicer):  # type: ignore[misc]
-    async def say(self, serving: bool) -> None:
+    async def set_serving(self, serving: bool) -> None:
         answers = health_pb2.HealthCheckResponse
         for name in ("", SERVICE.full_name):
             await self.set(name, answers.SERVING if serving else answers.NOT_SERVING)
@@ -47,8 +47,8 @@ class _Health(health.aio.HealthServicer):  # type: ignore[misc]
             else:
                 port = server.add_secure_port(address, credentials)
         except RuntimeError:
-            doubt = ", and are the TLS files a PEM certificate and its key" if credentials else ""
-            raise StartError(f"cannot listen on {address}: is the port free{doubt}?") from None
+            hint = ", and are the TLS files a PEM certificate and its key" if credentials else ""
+            raise StartError(f"cannot listen on {address}: is the port free{hint}?") from None
         return server, _with_port(address, port)
 
 
@@ -59,14 +59,14 @@ def _with_port(address: str, port: int) -> str:
 async def _serve(settings: Settings) -> None:
     """Cancelling this once drains the server, and twice stops it at once."""
     access, status = Access(settings), _Health()
-    await status.say(serving=False)
+    await status.set_serving(serving=False)
     async with AsyncExitStack() as stack:
         server, address = status.server(settings.listen, access.credentials)
         access.address = address
         if settings.health_listen:
-            probed, where = status.server(settings.health_listen, None)
-            await probed.start()
-            stack.push_async_callback(probed.stop, None)
+            health_server, where = status.server(settings.health_listen, None)
+            await health_server.start()
+            stack.push_async_callback(health_server.stop, None)
             log.info(f"health on {where}")
         if settings.metrics_listen:
             host, port = split_address(settings.metrics_listen)
@@ -75,7 +75,7 @@ async def _serve(settings: Settings) -> None:
 
         admission = Admission(settings)
         runner = Runner(await asyncio.to_thread(find_devices, settings.device), settings, admission)
-        jobs = StoredJobs(settings, runner)
+        jobs = JobManager(settings, runner)
         await jobs.open_if_present()
         log.info("starting workers; the first start after installing compiles the kernels")
         stack.push_async_callback(runner.stop)
@@ -88,14 +88,14 @@ async def _serve(settings: Settings) -> None:
         reflection.enable_server_reflection(names, server)
         await server.start()
         stack.push_async_callback(server.stop, 0.2)
-        await status.say(serving=True)
+        await status.set_serving(serving=True)
         log.info(f"listening on {address}")
         try:
-            await jobs.tidy_for_ever()
+            await jobs.run_maintenance()
         except asyncio.CancelledError:
             log.info("draining")
             await runner.drain()
-            await status.say(serving=False)
+            await status.set_serving(serving=False)
             with suppress(TimeoutError):
                 async with asyncio.timeout(settings.drain_seconds):
                     while runner.is_busy or admission.in_use:

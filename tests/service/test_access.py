@@ -10,7 +10,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 
 import agglo
 from agglo_server.access import Access
-from agglo_server.failures import StartError
+from agglo_server.errors import StartError
 from agglo_server.probe import is_serving
 from agglo_server.settings import Settings
 from tests.servers import status_of

@@ -57,6 +57,6 @@ def run(task, data, weights, scheduler):
 agglo_kernels.devices.warm_up = warm_up
 agglo_proto.task.Task.run = run
 if GPUS:
-    import agglo_server.worker
+    import agglo_server.jobs.worker
 
-    agglo_server.worker.find_devices = lambda wanted: ["cpu", *GPUS]
+    agglo_server.jobs.worker.find_devices = lambda wanted: ["cpu", *GPUS]

@@ -13,21 +13,21 @@ from grpc import StatusCode
 
 from agglo_proto.v1 import clustering_pb2 as pb
 from agglo_server.access import Caller
-from agglo_server.database import Record
-from agglo_server.failures import CANCELLED, StatusError
-from agglo_server.job import new_id
+from agglo_server.errors import CANCELLED, StatusError
+from agglo_server.jobs.job import new_id
+from agglo_server.jobs.runner import Runner
+from agglo_server.jobs.spec import JobSpec, spec_of
 from agglo_server.logs import log
-from agglo_server.orders import Order, order_of
-from agglo_server.recovery import recover
-from agglo_server.runner import Runner
 from agglo_server.settings import Settings
-from agglo_server.store import ARRAYS, DATABASE, Store
-from agglo_server.stored_job import StoredJob, not_found
+from agglo_server.storage.database import Record
+from agglo_server.storage.recovery import recover
+from agglo_server.storage.store import ARRAYS, DATABASE, Store
+from agglo_server.storage.stored_job import StoredJob, not_found
 
 T = TypeVar("T")
 
 
-class StoredJobs:
+class JobManager:
     def __init__(self, settings: Settings, runner: Runner) -> None:
         self._folder = settings.state_dir
         self._keep_seconds = 3600 * settings.keep_hours
@@ -35,10 +35,10 @@ class StoredJobs:
         self._store: Store | None = None
         self._thread = ThreadPoolExecutor(1, "store")
         self._accepting = asyncio.Lock()
-        self._live: dict[str, StoredJob] = {}
+        self._active: dict[str, StoredJob] = {}
         """Jobs whose end is not yet on the disk."""
 
-    async def _ask(self, function: Callable[..., T], *arguments: Any) -> T:
+    async def _offload(self, function: Callable[..., T], *arguments: Any) -> T:
         return await asyncio.get_running_loop().run_in_executor(self._thread, function, *arguments)
 
     async def open_if_present(self) -> None:
@@ -48,9 +48,9 @@ class StoredJobs:
     async def _open(self) -> Store:
         async with self._accepting:
             if self._store is None:
-                store = await self._ask(Store, self._folder)
-                await self._ask(recover, store)
-                records = await self._ask(store.database.unfinished)
+                store = await self._offload(Store, self._folder)
+                await self._offload(recover, store)
+                records = await self._offload(store.database.unfinished)
                 self._store = store
                 for record in records:
                     self._run(store, record)
@@ -58,52 +58,52 @@ class StoredJobs:
             return self._store
 
     def _run(self, store: Store, record: Record) -> StoredJob:
-        job = self._live[record.id] = self._job(store, record)
+        job = self._active[record.id] = self._job(store, record)
         self._runner.add(job)
         return job
 
     def _job(self, store: Store, record: Record) -> StoredJob:
-        return self._live.get(record.id) or StoredJob(record, store, self)
+        return self._active.get(record.id) or StoredJob(record, store, self)
 
     async def save(self, job: StoredJob) -> None:
-        """If the disk refuses, the job goes on from memory, and `tidy_for_ever` tries again."""
+        """If the write fails, the job goes on from memory, and `run_maintenance` tries again."""
         assert self._store is not None
         record = replace(job.record)
         try:
-            await self._ask(self._store.save, record)
+            await self._offload(self._store.save, record)
         except (sqlite3.Error, OSError) as error:
             log.error("cannot record the job's state", job=job.id, error=str(error))
         else:
             if record.status is not None:
-                self._live.pop(job.id, None)
+                self._active.pop(job.id, None)
 
     async def has(self, job_id: str) -> bool:
         assert self._store is not None
-        return await self._ask(self._store.database.has, job_id)
+        return await self._offload(self._store.database.has, job_id)
 
     async def submit(
         self, caller: Caller, request: pb.SubmitJobRequest, chunks: AsyncIterator[bytes]
     ) -> StoredJob:
-        """Each step that changes the store is shielded, so a caller that leaves cannot halve it."""
+        """Changes to the store are shielded, so a cancelled call cannot leave one half done."""
         store = self._store or await asyncio.shield(self._open())
         head = pb.SubmitJobRequest(upload=request.upload, submission=request.submission)
-        request_id, order = request.submission.request_id or None, order_of(head)
+        request_id, spec = request.submission.request_id or None, spec_of(head)
         record = Record(new_id(), caller.owner, caller.user, request_id, head.SerializeToString())
         digest = hashlib.sha256(record.request)
 
-        if earlier := await self._ask(store.database.find_request, caller, request_id):
+        if earlier := await self._offload(store.database.find_request, caller, request_id):
             async for chunk in chunks:  # a retry needs no room in the queue or on the disk
                 digest.update(chunk)
-            return self._repeat(store, earlier, digest.hexdigest())
+            return self._retried_job(store, earlier, digest.hexdigest())
 
         def append(file: BinaryIO, chunk: bytes) -> None:
             store.require_space(len(chunk))
             digest.update(chunk)
             file.write(chunk)
 
-        self._runner.check(order)
-        result_bytes = order.output_bytes + order.attachment_bytes
-        store.require_space(order.upload_bytes + result_bytes)
+        self._runner.check(spec)
+        result_bytes = spec.output_bytes + spec.attachment_bytes
+        store.require_space(spec.upload_bytes + result_bytes)
         try:
             with store.input_path(record.id).open("xb") as file:
                 async for chunk in chunks:
@@ -113,69 +113,73 @@ class StoredJobs:
             store.remove_files(record.id)
             raise
         record.digest = digest.hexdigest()
-        return await asyncio.shield(self._accept(store, caller, record, order))
+        return await asyncio.shield(self._accept(store, caller, record, spec))
 
     async def _accept(
-        self, store: Store, caller: Caller, record: Record, order: Order
+        self, store: Store, caller: Caller, record: Record, spec: JobSpec
     ) -> StoredJob:
         try:
-            sizes = order.input_bytes, order.output_bytes
+            sizes = spec.input_bytes, spec.output_bytes
             await asyncio.to_thread(store.write_result_file, record, *sizes)
             async with self._accepting:
-                earlier = await self._ask(store.database.find_request, caller, record.request_id)
+                earlier = await self._offload(
+                    store.database.find_request, caller, record.request_id
+                )
                 if earlier is None:
-                    self._runner.check(order)
+                    self._runner.check(spec)
                     record.submitted = time.time()
-                    await self._ask(store.add, record)
+                    await self._offload(store.add, record)
                     return self._run(store, record)
         except Exception:
             store.remove_files(record.id)
             raise
         store.remove_files(record.id)  # another try of the same request got there first
-        return self._repeat(store, earlier, record.digest)
+        return self._retried_job(store, earlier, record.digest)
 
-    def _repeat(self, store: Store, earlier: Record, digest: str) -> StoredJob:
+    def _retried_job(self, store: Store, earlier: Record, digest: str) -> StoredJob:
         if digest != earlier.digest:
             message = "this request id was used before, with other data or options"
             raise StatusError(StatusCode.ALREADY_EXISTS, message)
         return self._job(store, earlier)
 
     async def find(self, caller: Caller, job_id: str) -> StoredJob:
-        if self._store and (record := await self._ask(self._store.database.find, caller, job_id)):
+        if self._store and (
+            record := await self._offload(self._store.database.find, caller, job_id)
+        ):
             return self._job(self._store, record)
         raise not_found(job_id)
 
     async def page(self, caller: Caller, after: int) -> tuple[list[StoredJob], int | None]:
         if self._store is None:
             return [], None
-        records, last = await self._ask(self._store.database.page, caller, after)
+        records, last = await self._offload(self._store.database.page, caller, after)
         return [self._job(self._store, record) for record in records], last
 
     async def cancel(self, job: StoredJob) -> None:
         if not job.ended:
-            self._runner.withdraw(job)
+            self._runner.cancel(job)
             await job.end(CANCELLED)
 
     async def delete(self, job: StoredJob) -> None:
         await self.cancel(job)
-        await self._forget(job.id, "job deleted")
+        await self._remove(job.id, "job deleted")
 
-    async def _forget(self, job_id: str, message: str) -> None:
+    async def _remove(self, job_id: str, message: str) -> None:
         assert self._store is not None
-        await self._ask(self._store.delete, job_id)
-        self._live.pop(job_id, None)
+        await self._offload(self._store.delete, job_id)
+        self._active.pop(job_id, None)
         log.info(message, job=job_id)
 
-    async def tidy_for_ever(self) -> None:
+    async def run_maintenance(self) -> None:
         while True:
             await asyncio.sleep(min(60, max(1, self._keep_seconds)))
             if self._store is None:
                 continue
-            for job in [job for job in self._live.values() if job.ended]:
+            for job in [job for job in self._active.values() if job.ended]:
                 await self.save(job)
             try:
                 oldest = time.time() - self._keep_seconds
-                for job_id in await self._ask(self._store.database.expired, oldest):
-                    await self._forget(job_id, "job expired")
+                for job_id in await self._offload(self._store.database.expired, oldest):
+                    await self._remove(job_id, "job expired")
             except (sqlite3.Error, OSError) as error:
                 log.error("cannot remove old jobs", error=str(error))

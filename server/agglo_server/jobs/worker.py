@@ -10,8 +10,8 @@ from contextlib import suppress
 from importlib.util import find_spec
 
 from agglo_kernels.errors import DeviceError
+from agglo_server.jobs.spec import LENGTH, JobSpec, Report, encode_frame
 from agglo_server.logs import log
-from agglo_server.orders import LENGTH, Order, Report, framed
 from agglo_server.settings import Settings
 
 _CANCEL_SECONDS = 3
@@ -19,7 +19,7 @@ _CANCEL_SECONDS = 3
 
 
 def find_devices(wanted: str) -> list[str]:
-    """The CPU and the GPUs to serve. One that was demanded but is broken fails its warm-up."""
+    """The CPU and the GPUs to serve. A GPU that is named but broken fails later, at warm-up."""
     if wanted not in ("auto", "cuda"):
         return list(dict.fromkeys(["cpu", wanted]))
     gpus = []
@@ -44,17 +44,17 @@ class Worker:
         self._kill_timer: asyncio.TimerHandle | None = None
 
     async def start(self) -> None:
-        """Spawn the process and wait until it is warm; DeviceError if it cannot get there."""
+        """Spawn the process and wait until its kernels are loaded; DeviceError if that fails."""
         await self.stop()
-        self._link, theirs = socket.socketpair()
-        with theirs:
-            self._reader, self._writer = await asyncio.open_unix_connection(sock=self._link)
+        self._socket, worker_end = socket.socketpair()
+        with worker_end:
+            self._reader, self._writer = await asyncio.open_unix_connection(sock=self._socket)
             self._process = await asyncio.create_subprocess_exec(
-                *(sys.executable, "-P", "-m", "agglo_server.worker_process"),
-                *(str(theirs.fileno()), self.device),
+                *(sys.executable, "-P", "-m", "agglo_server.jobs.worker_process"),
+                *(str(worker_end.fileno()), self.device),
                 *(self._settings.log_format, self._settings.scheduler or ""),
                 stdin=asyncio.subprocess.PIPE,
-                pass_fds=[theirs.fileno()],
+                pass_fds=[worker_end.fileno()],
                 env=os.environ | {"CUDA_VISIBLE_DEVICES": self._visible_gpu()},
                 start_new_session=True,  # Ctrl-C is for the server
             )
@@ -74,10 +74,10 @@ class Worker:
             return str(index)
         return "".join(visible.split(",")[index : index + 1])
 
-    def send(self, order: Order, source: int, result: int) -> bool:
-        """Whether the process was still there to take the order."""
+    def send(self, spec: JobSpec, source: int, result: int) -> bool:
+        """Send a job. False if the process has died."""
         try:
-            socket.send_fds(self._link, [framed(order)], [source, result])
+            socket.send_fds(self._socket, [encode_frame(spec)], [source, result])
         except ConnectionError:
             self.ready = False
         return self.ready
@@ -88,18 +88,18 @@ class Worker:
         with suppress(asyncio.IncompleteReadError, ConnectionError):
             [length] = LENGTH.unpack(await self._reader.readexactly(LENGTH.size))
             report = pickle.loads(await self._reader.readexactly(length))
-        if report is None or report.leaving:
+        if report is None or report.exiting:
             self.ready = False
         return report
 
     def cancel(self) -> None:
-        """Stop the current order, by force if need be, unless `rest` is called in time."""
+        """Ask the job to stop, and kill the process unless `clear_cancel` is called in time."""
         if self._kill_timer is None:
             with suppress(OSError):
-                self._link.send(LENGTH.pack(0))
+                self._socket.send(LENGTH.pack(0))
             self._kill_timer = asyncio.get_running_loop().call_later(_CANCEL_SECONDS, self._kill)
 
-    def rest(self) -> None:
+    def clear_cancel(self) -> None:
         if self._kill_timer is not None:
             self._kill_timer.cancel()
             self._kill_timer = None

@@ -1,7 +1,6 @@
-"""What the server and a worker process say to each other.
+"""The messages between the server and a worker process.
 
-The arrays do not pass through their socket. An order comes with two open files: the worker maps
-the first as its input and writes the result to the second, as records of one width.
+A JobSpec comes with two open files: the input, and the result, which has records of one width.
 """
 
 import math
@@ -16,10 +15,10 @@ from agglo_kernels.memory import memory_needed
 from agglo_proto.messages import read_layout, read_options
 from agglo_proto.task import Layout, Task
 from agglo_proto.v1 import clustering_pb2 as pb
-from agglo_server.failures import Failure
+from agglo_server.errors import Failure
 
 LENGTH = struct.Struct("<I")
-"""Precedes each pickled message. From the server, a length of 0 cancels the current order."""
+"""Precedes each pickled message. From the server, a length of 0 cancels the current job."""
 
 _SMALL_BYTES = 32 << 20
 _SMALL_WORK = 5e9
@@ -27,18 +26,18 @@ _SMALL_WORK = 5e9
 
 
 @dataclass(frozen=True)
-class Order:
+class JobSpec:
     task: Task
     layout: Layout
     durable: bool = False
     """Whether records must be on the disk before they are reported."""
-    of_tree: bool = False
+    cut_only: bool = False
     """Whether the input is a finished linkage, which only needs cutting."""
     attachment_bytes: int = 0
 
     @cached_property
     def rows(self) -> int:
-        return self.layout.shape[0] + 1 if self.of_tree else self.task.rows(self.layout.shape)
+        return self.layout.shape[0] + 1 if self.cut_only else self.task.rows(self.layout.shape)
 
     @property
     def columns(self) -> int:
@@ -66,7 +65,7 @@ class Order:
 
     @cached_property
     def is_small(self) -> bool:
-        work = 0 if self.of_tree else self.rows**2 * max(self.columns, 16)
+        work = 0 if self.cut_only else self.rows**2 * max(self.columns, 16)
         return work <= _SMALL_WORK and self.input_bytes + self.output_bytes <= _SMALL_BYTES
 
     @cached_property
@@ -74,34 +73,34 @@ class Order:
         """What the worker will allocate. Small jobs are not counted, so never wait for memory."""
         if self.is_small:
             return 0
-        if self.of_tree:
+        if self.cut_only:
             return 3 * self.input_bytes
         if self.task.output == "distances":
             return 3 * 8 * self.rows * self.columns  # float64, scaled and normalised copies
         return memory_needed(self.layout.shape, self.task.options, self.layout.dtype != "<f8")
 
 
-def order_of(request: pb.SubmitJobRequest) -> Order:
+def spec_of(request: pb.SubmitJobRequest) -> JobSpec:
     task = Task("merges", read_options(request.submission.options))
     attached = request.submission.attachment_bytes
-    return Order(task, read_layout(request.upload), durable=True, attachment_bytes=attached)
+    return JobSpec(task, read_layout(request.upload), durable=True, attachment_bytes=attached)
 
 
 class Report(NamedTuple):
-    """All that has happened to an order so far. The first, before any order, means "ready"."""
+    """The state of a job on a worker. The first report, before any job, means "ready"."""
 
     started: Started | None = None
     progress: Progress | None = None
     done: int = 0
     """How many records of the result are written."""
     checksums: bytes = b""
-    """Of those records, if the order is durable."""
+    """Of those records, if the spec is durable."""
     ended: bool = False
     failure: Failure | None = None
-    leaving: bool = False
-    """The worker no longer trusts its state, and exits."""
+    exiting: bool = False
+    """The worker exits, since an error may have corrupted its state."""
 
 
-def framed(message: Order | Report) -> bytes:
+def encode_frame(message: JobSpec | Report) -> bytes:
     body = pickle.dumps(message)
     return LENGTH.pack(len(body)) + body

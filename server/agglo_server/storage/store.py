@@ -12,8 +12,8 @@ from filelock import FileLock, Timeout
 
 from agglo_proto.network import CHUNK_BYTES
 from agglo_server.checksums import Checksums
-from agglo_server.database import Database, Record
-from agglo_server.failures import DISK_FULL, StartError, StatusError
+from agglo_server.errors import DISK_FULL, StartError, StatusError
+from agglo_server.storage.database import Database, Record
 
 DATABASE, ARRAYS = "jobs.sqlite3", "arrays"
 _HEADROOM_BYTES = 16 << 20
@@ -56,7 +56,7 @@ class Store:
             raise StatusError(*DISK_FULL)
 
     def write_result_file(self, record: Record, input_bytes: int, output_bytes: int) -> None:
-        """Take the result's space now, so that no later upload can fill the disk under the job."""
+        """Allocate the result now, so that no later upload can fill the disk under the job."""
         checksums = Checksums()
         with (
             self.input_path(record.id).open("rb") as source,
@@ -87,9 +87,9 @@ class Store:
 
     def save(self, record: Record) -> None:
         self.database.save(record)
-        self.remove_needless_files(record.id, record.status)
+        self.remove_obsolete_files(record.id, record.status)
 
-    def remove_needless_files(self, job_id: str, status: str | None) -> None:
+    def remove_obsolete_files(self, job_id: str, status: str | None) -> None:
         if status not in (None, "DATA_LOSS"):
             self.input_path(job_id).unlink(missing_ok=True)
             # An error about the input points at a row, which only the attachment can name.

@@ -10,8 +10,8 @@ from google.protobuf.message_factory import GetMessageClass
 from agglo_kernels.errors import InputError
 from agglo_proto.messages import JOB_METHODS, SERVICE
 from agglo_server.access import Access, Caller
-from agglo_server.admission import Admission, Share
-from agglo_server.failures import failure_of
+from agglo_server.errors import failure_of
+from agglo_server.jobs.admission import Admission, Reservation
 from agglo_server.logs import log
 from agglo_server.metrics import CALLS, UPLOAD_BYTES
 
@@ -29,20 +29,20 @@ class Call:
         kind: type[Message],
         caller: Caller,
         admission: Admission,
-        share: Share,
+        reservation: Reservation,
     ) -> None:
         self.caller = caller
-        self.share = share
+        self.reservation = reservation
         self._context = context
         self._kind = kind
         self._admission = admission
 
     async def read(self) -> Any:
         """The next request, or None after the last."""
-        content = await self.share.wait_for_peer(self._context.read(), _READ_SECONDS)
+        content = await self.reservation.wait_for_peer(self._context.read(), _READ_SECONDS)
         if not isinstance(content, bytes):
             return None
-        self.share.moved(len(content))
+        self.reservation.count_bytes(len(content))
         try:
             return self._kind.FromString(content)
         except DecodeError:
@@ -50,8 +50,8 @@ class Call:
 
     async def write(self, response: Message) -> None:
         content = response.SerializeToString()
-        await self.share.wait_for_peer(self._context.write(content), None)
-        self.share.moved(len(content))
+        await self.reservation.wait_for_peer(self._context.write(content), None)
+        self.reservation.count_bytes(len(content))
 
     async def upload(self, request: Any, size: int) -> AsyncIterator[bytes]:
         """The chunks of an upload, from its first request on.
@@ -64,14 +64,14 @@ class Call:
             received += len(chunk)
             if received > size:
                 raise InputError(f"the upload is longer than the {size:,} bytes that it declared")
-            if received < size and not self.share.uploading:
-                self._admission.begin_upload(self.share)
+            if received < size and not self.reservation.uploading:
+                self._admission.begin_upload(self.reservation)
             UPLOAD_BYTES.inc(len(chunk))
             yield chunk
             request = await self.read()
             if request is not None and any(f.name != "chunk" for f, _ in request.ListFields()):
                 raise InputError("after the first message of an upload, send chunks only")
-        self.share.uploading = False
+        self.reservation.uploading = False
         if received < size:
             raise InputError(f"the upload ended after {received:,} of {size:,} declared bytes")
 
@@ -79,8 +79,7 @@ class Call:
 def handlers(service: object, access: Access, admission: Admission) -> grpc.GenericRpcHandler:
     """Serve each method of the protocol by the method of that name on `service`.
 
-    All are registered as streams of bytes, which on the wire every call is. That way a missing
-    or unreadable request gets a proper status too.
+    All are registered as byte streams, so a missing or unreadable request gets our own status.
     """
 
     def handler(name: str, kind: type[Message]) -> Any:
@@ -89,9 +88,9 @@ def handlers(service: object, access: Access, admission: Admission) -> grpc.Gene
         async def handle(_: object, context: Context) -> None:
             status = grpc.StatusCode.CANCELLED
             try:
-                with admission.share() as share:
+                with admission.reservation() as reservation:
                     caller = access.caller(context, about_jobs=name in JOB_METHODS)
-                    call = Call(context, kind, caller, admission, share)
+                    call = Call(context, kind, caller, admission, reservation)
                     if (request := await call.read()) is None:
                         raise InputError("the call holds no request")
                     if (response := await method(call, request)) is not None:

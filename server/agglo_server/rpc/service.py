@@ -1,4 +1,4 @@
-"""The methods of the protocol. All that computes goes through the one runner."""
+"""The methods of the protocol. Every computation goes through the runner."""
 
 import asyncio
 import re
@@ -15,81 +15,81 @@ from agglo_kernels.options import Options
 from agglo_proto.messages import read_cut, read_layout, read_task
 from agglo_proto.task import Layout, Task
 from agglo_proto.v1 import clustering_pb2 as pb
-from agglo_server.admission import Admission
-from agglo_server.call import Call
-from agglo_server.failures import CANCELLED
-from agglo_server.job import PassingJob, memory_file
-from agglo_server.orders import Order, order_of
-from agglo_server.plain_numbers import response_of, table_of
-from agglo_server.runner import Runner
-from agglo_server.stored_jobs import StoredJobs
+from agglo_server.errors import CANCELLED
+from agglo_server.jobs.admission import Admission
+from agglo_server.jobs.job import OneShotJob, memory_file
+from agglo_server.jobs.runner import Runner
+from agglo_server.jobs.spec import JobSpec, spec_of
+from agglo_server.rpc.call import Call
+from agglo_server.rpc.plain_numbers import build_response, read_table
+from agglo_server.storage.job_manager import JobManager
 
 
 class Service:
-    def __init__(self, admission: Admission, runner: Runner, jobs: StoredJobs) -> None:
+    def __init__(self, admission: Admission, runner: Runner, jobs: JobManager) -> None:
         self._admission = admission
         self._runner = runner
         self._jobs = jobs
         self._version = version("agglo")
 
-    def _admit(self, call: Call, order: Order, held: int) -> None:
-        self._runner.check(order)
-        expecting = order.input_bytes + order.output_bytes
-        self._admission.hold(call.share, order, held, expecting=expecting)
+    def _admit(self, call: Call, spec: JobSpec, held: int) -> None:
+        self._runner.check(spec)
+        total = spec.input_bytes + spec.output_bytes
+        self._admission.reserve(call.reservation, spec, held, total=total)
 
     @asynccontextmanager
-    async def _passing_job(
-        self, call: Call, order: Order, source: BinaryIO
-    ) -> AsyncIterator[PassingJob]:
-        """Run an order for as long as the call lasts."""
-        self._admit(call, order, order.input_bytes + order.output_bytes)
+    async def _run_once(
+        self, call: Call, spec: JobSpec, source: BinaryIO
+    ) -> AsyncIterator[OneShotJob]:
+        """Run a job for as long as the call lasts."""
+        self._admit(call, spec, spec.input_bytes + spec.output_bytes)
         with memory_file() as result:
-            job = PassingJob(order, source, result)
+            job = OneShotJob(spec, source, result)
             self._runner.add(job)
             try:
                 yield job
             finally:
                 if not job.ended:
-                    self._runner.withdraw(job)
+                    self._runner.cancel(job)
                     await job.end(CANCELLED)
 
     async def Cluster(self, call: Call, request: pb.ClusterRequest) -> pb.ClusterResponse:
-        table = await asyncio.to_thread(table_of, request)
+        table = await asyncio.to_thread(read_table, request)
         cut = request.cut if request.HasField("cut") else None
         task = read_task(pb.Task(options=request.options, cut=cut))
-        order = Order(task, Layout(table.shape, weighted=bool(request.weights)))
-        self._admission.check(order)
+        spec = JobSpec(task, Layout(table.shape, weighted=bool(request.weights)))
+        self._admission.check(spec)
         with memory_file() as source:
             source.write(table.tobytes() + np.array(request.weights, "<f8").tobytes())
-            async with self._passing_job(call, order, source) as job:
+            async with self._run_once(call, spec, source) as job:
                 events = [each async for batch in job.watch(job.result.fileno()) for each in batch]
-        return response_of(job.started, events)
+        return build_response(job.started, events)
 
     async def Compute(self, call: Call, request: pb.ComputeRequest) -> None:
-        order = Order(read_task(request.task), read_layout(request.upload))
-        self._admission.check(order)
+        spec = JobSpec(read_task(request.task), read_layout(request.upload))
+        self._admission.check(spec)
         with memory_file() as source:
-            async for chunk in call.upload(request, order.input_bytes):
-                self._admit(call, order, source.tell() + len(chunk))
+            async for chunk in call.upload(request, spec.input_bytes):
+                self._admit(call, spec, source.tell() + len(chunk))
                 source.write(chunk)
-            async with self._passing_job(call, order, source) as job:
+            async with self._run_once(call, spec, source) as job:
                 async for events in job.watch(job.result.fileno()):
                     await call.write(pb.ComputeResponse(events=events))
 
     async def SubmitJob(self, call: Call, request: pb.SubmitJobRequest) -> pb.SubmitJobResponse:
-        order = order_of(request)
+        spec = spec_of(request)
         if len(request.submission.request_id) > 128:
             raise InputError("a request id has at most 128 characters")
-        self._admission.check(order)
-        chunks = call.upload(request, order.upload_bytes)
+        self._admission.check(spec)
+        chunks = call.upload(request, spec.upload_bytes)
         job = await self._jobs.submit(call.caller, request, chunks)
         return pb.SubmitJobResponse(job=job.describe())
 
     async def WatchJob(self, call: Call, request: pb.WatchJobRequest) -> None:
         job = await self._jobs.find(call.caller, request.id)
-        if request.from_step > job.order.records:
+        if request.from_step > job.spec.records:
             raise InputError(
-                f"from_step is {request.from_step}, but the tree has {job.order.records} merges"
+                f"from_step is {request.from_step}, but the tree has {job.spec.records} merges"
             )
         with await job.open_result() as result:
             async for events in job.watch(result.fileno(), request.from_step):
@@ -117,14 +117,14 @@ class Service:
     async def CutJob(self, call: Call, request: pb.CutJobRequest) -> None:
         tree = await self._jobs.find(call.caller, request.id)
         task = Task("labels", Options(device="cpu"), *read_cut(request.cut))
-        check_cut(tree.order.rows, task.k, task.height)
-        await tree.success()
-        order = Order(task, Layout((tree.order.records, 4)), of_tree=True)
-        self._admit(call, order, order.input_bytes)
+        check_cut(tree.spec.rows, task.k, task.height)
+        await tree.wait_for_success()
+        spec = JobSpec(task, Layout((tree.spec.records, 4)), cut_only=True)
+        self._admit(call, spec, spec.input_bytes)
         with memory_file() as linkage:  # a checked copy, which later damage cannot reach
             with await tree.open_result() as result:
                 await asyncio.to_thread(linkage.writelines, tree.merges(result.fileno()).chunks())
-            async with self._passing_job(call, order, linkage) as job:
+            async with self._run_once(call, spec, linkage) as job:
                 async for events in job.watch(job.result.fileno()):
                     await call.write(pb.CutJobResponse(events=events))
 

@@ -13,10 +13,10 @@ from agglo_kernels.events import Progress
 from agglo_proto.messages import started_message
 from agglo_proto.network import CHUNK_BYTES
 from agglo_proto.v1 import clustering_pb2 as pb
-from agglo_server.failures import Failure, StatusError
+from agglo_server.errors import Failure, StatusError
+from agglo_server.jobs.spec import JobSpec, Report
 from agglo_server.logs import log
 from agglo_server.metrics import JOBS
-from agglo_server.orders import Order, Report
 
 _WAITING = Progress("waiting for a worker", 0, 1)
 
@@ -28,13 +28,13 @@ def new_id() -> str:
 class Job(ABC):
     """The worker never waits for a reader: each follows the result file at its own pace."""
 
-    def __init__(self, job_id: str, order: Order) -> None:
+    def __init__(self, job_id: str, spec: JobSpec) -> None:
         self.id = job_id
-        self.order = order
+        self.spec = spec
         self.started: pb.Started | None = None
         self.done = 0
         self.running = False
-        self.withdrawn = False
+        self.cancelled = False
         self.ended = False
         self.failure: Failure | None = None
         self._progress: Progress | None = None
@@ -52,10 +52,10 @@ class Job(ABC):
     async def before_run(self) -> None:  # noqa: B027
         """Called just before each run. StatusError fails the job."""
 
-    async def excuse_run(self) -> None:  # noqa: B027
-        """Note that the current run, if it is cut short, has not killed the server."""
+    async def uncount_run(self) -> None:  # noqa: B027
+        """Do not count a kill of the server against the current run."""
 
-    async def survives_crash(self) -> bool:
+    async def retry_after_crash(self) -> bool:
         """Note that the worker died under this job, and say whether to run it again."""
         return False
 
@@ -64,19 +64,19 @@ class Job(ABC):
             self.started = started_message(report.started)
         self._progress = report.progress
         self.done = report.done
-        self._announce()
+        self._notify()
 
     async def end(self, failure: Failure | None) -> None:
         if not self.ended:
             self.ended, self.failure = True, failure
-            self._announce()
+            self._notify()
             status = failure.code.name if failure else "OK"
-            JOBS.labels(self.order.task.output, status).inc()
+            JOBS.labels(self.spec.task.output, status).inc()
             device = self.started.options.device if self.started else None
-            shape = self.order.layout.shape
+            shape = self.spec.layout.shape
             log.info("job ended", job=self.id, shape=shape, status=status, device=device)
 
-    def _announce(self) -> None:
+    def _notify(self) -> None:
         self._changed.set()
         self._changed = asyncio.Event()
 
@@ -84,7 +84,7 @@ class Job(ABC):
         if self.failure is not None:
             raise StatusError(*self.failure)
 
-    async def success(self) -> None:
+    async def wait_for_success(self) -> None:
         while not self.ended:
             await self._changed.wait()
         self.raise_if_failed()
@@ -94,7 +94,7 @@ class Job(ABC):
 
     async def watch(self, result: int, first: int = 0) -> AsyncIterator[list[pb.Event]]:
         """Batches of events with the records from `first` on, until the job ends."""
-        width = self.order.record_bytes
+        width = self.spec.record_bytes
         sent_start, sent_progress = False, None
         while True:
             self.raise_if_failed()
@@ -109,7 +109,7 @@ class Job(ABC):
             if first < self.done:
                 count = min(self.done - first, max(1, CHUNK_BYTES // width))
                 events.append(event := pb.Event())
-                block = getattr(event, self.order.task.output)
+                block = getattr(event, self.spec.task.output)
                 block.first, block.records = first, self._read(result, first * width, count * width)
                 first += count
             if events:
@@ -120,11 +120,11 @@ class Job(ABC):
                 await self._changed.wait()
 
 
-class PassingJob(Job):
-    """A job that lasts as long as its call, and is written to no disk."""
+class OneShotJob(Job):
+    """A job that ends with its call, and is kept in memory only."""
 
-    def __init__(self, order: Order, source: BinaryIO, result: BinaryIO) -> None:
-        super().__init__(new_id(), order)
+    def __init__(self, spec: JobSpec, source: BinaryIO, result: BinaryIO) -> None:
+        super().__init__(new_id(), spec)
         self.source = source
         self.result = result
 

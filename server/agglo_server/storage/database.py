@@ -8,7 +8,7 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 
 from agglo_server.access import Caller
-from agglo_server.failures import StartError, damaged, is_damage
+from agglo_server.errors import StartError, damaged, is_damage
 from agglo_server.logs import log
 
 FORMAT = 2
@@ -79,7 +79,7 @@ class Record:
     crashes: int = 0
     """How often a worker died while running the job."""
     kills: int = 0
-    """How often the whole server did. A run counts as one until it is known to have stopped."""
+    """How often the server died. It is raised before a run, and put back if the run is stopped."""
     device: str | None = None
     started: bytes | None = None
     """The Started message."""

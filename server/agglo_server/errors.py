@@ -33,7 +33,7 @@ DISK_FULL = Failure(StatusCode.RESOURCE_EXHAUSTED, "the server's disk is full")
 
 
 def damaged(job_id: str, part: str) -> StatusError:
-    """Tell the operator, and make the error that tells the caller."""
+    """Log the damage, and return the error for the caller."""
     log.error("stored data is damaged or missing", job=job_id, part=part)
     message = f"the {part} of job {job_id} is damaged or missing on the server's disk"
     return StatusError(StatusCode.DATA_LOSS, f"{message}; delete the job and submit it again")
@@ -57,7 +57,7 @@ def failure_of(error: Exception) -> Failure:
         return DISK_FULL
     if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_FULL:
         return DISK_FULL
-    # Of other errors, the text may quote the data, so it stays out of the log.
+    # The text of other errors may quote the data, so it stays out of the log.
     name = type(error).__name__
     if isinstance(error, OSError | sqlite3.Error | StartError):
         name += f": {error}"

@@ -1,4 +1,4 @@
-"""A submitted job, whose every change of state is on the disk before anyone is told of it."""
+"""A submitted job. Each change of state is saved before a caller can see it."""
 
 import asyncio
 import hashlib
@@ -14,14 +14,14 @@ from agglo_proto.messages import options_message, started_message
 from agglo_proto.network import CHUNK_BYTES
 from agglo_proto.v1 import clustering_pb2 as pb
 from agglo_server.checksums import Region
-from agglo_server.database import Record
-from agglo_server.failures import CANCELLED, Failure, StatusError, damaged
-from agglo_server.job import Job
-from agglo_server.orders import Report, order_of
-from agglo_server.store import Store
+from agglo_server.errors import CANCELLED, Failure, StatusError, damaged
+from agglo_server.jobs.job import Job
+from agglo_server.jobs.spec import Report, spec_of
+from agglo_server.storage.database import Record
+from agglo_server.storage.store import Store
 
-_MOST_CRASHES = 2
-_SUSPECT_KILLS, _MOST_KILLS = 2, 5
+_MAX_CRASHES = 2
+_SUSPECT_KILLS, _MAX_KILLS = 2, 5
 
 
 def not_found(job_id: str) -> StatusError:
@@ -35,7 +35,7 @@ class Repository(Protocol):
 
 class StoredJob(Job):
     def __init__(self, record: Record, store: Store, repository: Repository) -> None:
-        super().__init__(record.id, order_of(pb.SubmitJobRequest.FromString(record.request)))
+        super().__init__(record.id, spec_of(pb.SubmitJobRequest.FromString(record.request)))
         self.record = record
         self._store = store
         self._repository = repository
@@ -43,21 +43,21 @@ class StoredJob(Job):
         self._checksums = record.merge_checksums
         self._input_checked_at: tuple[int, ...] | None = None
         self._ending = asyncio.Lock()
-        self._keep_to_device()
+        self._pin_device()
         if record.started is not None:
             self.started = pb.Started.FromString(record.started)
         if record.status is not None:
             self.ended = True
             if record.status == "OK":
-                self.done = self.order.records
+                self.done = self.spec.records
             else:
                 self.failure = Failure(StatusCode[record.status], record.error)
 
-    def _keep_to_device(self) -> None:
+    def _pin_device(self) -> None:
         """Another kind of device might break a near tie the other way."""
-        if self.record.device is not None and self.order.task.options.device == "auto":
-            options = replace(self.order.task.options, device=self.record.device.partition(":")[0])
-            self.order = replace(self.order, task=replace(self.order.task, options=options))
+        if self.record.device is not None and self.spec.task.options.device == "auto":
+            options = replace(self.spec.task.options, device=self.record.device.partition(":")[0])
+            self.spec = replace(self.spec, task=replace(self.spec.task, options=options))
 
     @contextmanager
     def files(self) -> Iterator[tuple[int, int]]:
@@ -78,10 +78,10 @@ class StoredJob(Job):
             raise not_found(self.id) from None
 
     def merges(self, result: int) -> Region:
-        return Region(self.id, result, 0, self.done * self.order.record_bytes, self._checksums)
+        return Region(self.id, result, 0, self.done * self.spec.record_bytes, self._checksums)
 
     def attachment(self, result: int) -> Region:
-        place = self.order.output_bytes, self.order.attachment_bytes
+        place = self.spec.output_bytes, self.spec.attachment_bytes
         return Region(self.id, result, *place, self.record.attachment_checksums)
 
     def _read(self, result: int, start: int, size: int) -> bytes:
@@ -93,14 +93,13 @@ class StoredJob(Job):
             status = (path := self._store.input_path(self.id)).stat()
         except FileNotFoundError:
             raise damaged(self.id, "upload") from None
-        if (
-            version := (status.st_ino, status.st_size, status.st_ctime_ns)
-        ) != self._input_checked_at:
+        version = status.st_ino, status.st_size, status.st_ctime_ns
+        if version != self._input_checked_at:
             digest = hashlib.sha256(self.record.request)
             with path.open("rb") as file:
                 while chunk := await asyncio.to_thread(file.read, 4 * CHUNK_BYTES):
                     await asyncio.to_thread(digest.update, chunk)
-                    if self.withdrawn:
+                    if self.cancelled:
                         return
             if digest.hexdigest() != self.record.digest:
                 raise damaged(self.id, "upload")
@@ -111,27 +110,27 @@ class StoredJob(Job):
         return self._earlier_kills >= _SUSPECT_KILLS or self.record.crashes > 0
 
     async def before_run(self) -> None:
-        if self._earlier_kills >= _MOST_KILLS:
+        if self._earlier_kills >= _MAX_KILLS:
             raise StatusError(
                 StatusCode.INTERNAL,
-                f"the server was killed {_MOST_KILLS} times while running this job, "
+                f"the server was killed {_MAX_KILLS} times while running this job, "
                 "which may need more memory than the server has",
             )
         self.record.kills = self._earlier_kills + 1
         await self._repository.save(self)
-        if not self.withdrawn:
+        if not self.cancelled:
             if not self._store.result_path(self.id).exists():
                 raise damaged(self.id, "result")
             await self._check_input()
 
-    async def excuse_run(self) -> None:
+    async def uncount_run(self) -> None:
         if self.record.kills != self._earlier_kills:
             self.record.kills = self._earlier_kills
             await self._repository.save(self)
 
     async def update(self, report: Report) -> None:
         await self._check_input()  # the worker maps the file, so it would see any change
-        if self.withdrawn:
+        if self.cancelled:
             return
         if report.started is not None:
             self.record.device = report.started.options.device
@@ -140,12 +139,12 @@ class StoredJob(Job):
         self._checksums = report.checksums
         await super().update(report)
 
-    async def survives_crash(self) -> bool:
+    async def retry_after_crash(self) -> bool:
         self.record.crashes += 1
         self.record.kills = self._earlier_kills
-        self._keep_to_device()
+        self._pin_device()
         await self._repository.save(self)
-        return self.record.crashes < _MOST_CRASHES
+        return self.record.crashes < _MAX_CRASHES
 
     async def end(self, failure: Failure | None) -> None:
         async with self._ending:
@@ -158,10 +157,10 @@ class StoredJob(Job):
                 await super().end(failure)
 
     def describe(self) -> pb.Job:
-        options = self.order.task.options.resolved()
+        options = self.spec.task.options.resolved()
         message = pb.Job(
             id=self.id,
-            rows=self.order.rows,
+            rows=self.spec.rows,
             merges=0 if self.failure else self.done,
             options=options_message(replace(options, device=self.record.device or options.device)),
         )

@@ -11,11 +11,11 @@ from agglo_kernels.analysis.nodes import check_linkage
 from agglo_kernels.errors import InputError
 from agglo_proto.v1 import clustering_pb2 as pb
 from agglo_server.checksums import Checksums
-from agglo_server.database import Record
-from agglo_server.failures import damaged
+from agglo_server.errors import damaged
+from agglo_server.jobs.spec import spec_of
 from agglo_server.logs import log
-from agglo_server.orders import order_of
-from agglo_server.store import Store
+from agglo_server.storage.database import Record
+from agglo_server.storage.store import Store
 
 
 def recover(store: Store) -> None:
@@ -36,7 +36,7 @@ def _clear_interrupted_writes(store: Store) -> None:
         if job_id in statuses:
             if store.part_path(job_id).exists() and not store.result_path(job_id).exists():
                 store.publish(job_id)
-            store.remove_needless_files(job_id, statuses[job_id])
+            store.remove_obsolete_files(job_id, statuses[job_id])
         elif store.result_path(job_id).exists():
             unknown.append(job_id)
         else:
@@ -65,19 +65,19 @@ def _end_without_input(store: Store, record: Record) -> None:
 
 
 def _add_checksums(store: Store, record: Record) -> None:
-    """Only for what looks whole. Reading a part that is left without them gives DATA_LOSS."""
-    order = order_of(pb.SubmitJobRequest.FromString(record.request))
+    """Add checksums to the parts that look intact. Reading any other part gives DATA_LOSS."""
+    spec = spec_of(pb.SubmitJobRequest.FromString(record.request))
     result = store.result_path(record.id)
     if record.attachment_checksums is None:
-        place = result, order.output_bytes
+        place = result, spec.output_bytes
         if record.status is None:  # this copy is checked by the upload's digest
-            place = store.input_path(record.id), order.input_bytes
+            place = store.input_path(record.id), spec.input_bytes
         with suppress(OSError):
-            attachment = _read(*place, order.attachment_bytes)
+            attachment = _read(*place, spec.attachment_bytes)
             record.attachment_checksums = Checksums().update(attachment).digest()
     if record.status == "OK":
         with suppress(OSError, InputError):
-            merges = _read(result, 0, order.output_bytes)
+            merges = _read(result, 0, spec.output_bytes)
             check_linkage(np.frombuffer(merges, "<f8").reshape(-1, 4))
             record.merge_checksums = Checksums().update(merges).digest()
 

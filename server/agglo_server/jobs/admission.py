@@ -1,4 +1,4 @@
-"""Which requests get in: the stated limits, and the memory and upload slots that all share."""
+"""Admission control: limits on size, and the shared memory and upload slots."""
 
 import asyncio
 import time
@@ -11,9 +11,9 @@ from grpc import StatusCode
 from agglo_kernels.errors import CapacityError
 from agglo_kernels.limits import memory_available
 from agglo_proto.network import CHUNK_BYTES
-from agglo_server.failures import StatusError
+from agglo_server.errors import StatusError
+from agglo_server.jobs.spec import JobSpec
 from agglo_server.metrics import MEMORY_BYTES
-from agglo_server.orders import Order
 from agglo_server.settings import Settings
 
 T = TypeVar("T")
@@ -23,8 +23,8 @@ PLAIN_ROWS = 20_000
 _SLOWEST_BYTES_PER_SECOND = 100_000
 
 
-class Share:
-    """What one call holds. It keeps that as long as it likes, unless it lags and room is short."""
+class Reservation:
+    """One call's memory and upload slot. A stalled call loses them if another needs them."""
 
     def __init__(self) -> None:
         self.bytes = 0
@@ -33,10 +33,10 @@ class Share:
         self._lag = 0.0
         self._waiting: tuple[float, asyncio.Timeout] | None = None
 
-    async def wait_for_peer(self, transfer: Awaitable[T], at_most: float | None) -> T:
+    async def wait_for_peer(self, transfer: Awaitable[T], seconds: float | None) -> T:
         began = time.monotonic()
         try:
-            async with asyncio.timeout(at_most) as timeout:
+            async with asyncio.timeout(seconds) as timeout:
                 self._waiting = began, timeout
                 return await transfer
         except TimeoutError:
@@ -46,11 +46,11 @@ class Share:
             self._waiting = None
             self._lag += time.monotonic() - began
 
-    def moved(self, size: int) -> None:
+    def count_bytes(self, size: int) -> None:
         self._lag = max(0.0, self._lag - size / _SLOWEST_BYTES_PER_SECOND)
 
     def lag(self) -> float:
-        """Seconds behind the slowest fair pace, if the call is waiting for its peer now."""
+        """Seconds behind the minimum transfer rate, if the call is waiting for its peer now."""
         return self._lag + time.monotonic() - self._waiting[0] if self._waiting else 0.0
 
     def drop(self) -> None:
@@ -66,7 +66,7 @@ class Admission:
         # Small jobs have a pool of their own, so that large ones cannot crowd them out.
         self._small_pool = self.memory // 16
         self._large_pool = self.memory - self._small_pool
-        self._shares: set[Share] = set()
+        self._reservations: set[Reservation] = set()
         self.working_bytes = 0
         """What the jobs that are running may allocate."""
         MEMORY_BYTES.set_function(lambda: self.working_bytes + self._held(True) + self._held(False))
@@ -75,74 +75,71 @@ class Admission:
         stated = {name: n for name, n in vars(self._settings).items() if name.startswith("max_")}
         return stated | {"memory": self.memory, "max_plain_rows": PLAIN_ROWS}
 
-    def check(self, order: Order) -> None:
+    def check(self, spec: JobSpec) -> None:
         """Refuse, from its declared shape, what could never run here."""
-        settings, task = self._settings, order.task
-        task.check(order.layout.shape)
-        _at_most(order.rows, "rows", settings.max_rows, "max-rows")
+        settings, task = self._settings, spec.task
+        task.check(spec.layout.shape)
+        _at_most(spec.rows, "rows", settings.max_rows, "max-rows")
         if task.options.metric != "precomputed":
-            _at_most(order.columns, "columns", settings.max_columns, "max-columns")
+            _at_most(spec.columns, "columns", settings.max_columns, "max-columns")
         _at_most(
-            order.upload_bytes, "bytes to upload", settings.max_upload_bytes, "max-upload-bytes"
+            spec.upload_bytes, "bytes to upload", settings.max_upload_bytes, "max-upload-bytes"
         )
         if task.output == "distances":
             limit = settings.max_distance_bytes
-            _at_most(order.output_bytes, "bytes of distances", limit, "max-distance-bytes")
-        if not order.is_small:
-            buffers = 0 if order.durable else order.input_bytes + order.output_bytes
-            _at_most(order.working_bytes + buffers, "bytes of memory", self._large_pool, "memory")
+            _at_most(spec.output_bytes, "bytes of distances", limit, "max-distance-bytes")
+        if not spec.is_small:
+            buffers = 0 if spec.durable else spec.input_bytes + spec.output_bytes
+            _at_most(spec.working_bytes + buffers, "bytes of memory", self._large_pool, "memory")
 
     @contextmanager
-    def share(self) -> Iterator[Share]:
-        self._shares.add(share := Share())
+    def reservation(self) -> Iterator[Reservation]:
+        self._reservations.add(reservation := Reservation())
         try:
-            yield share
+            yield reservation
         finally:
-            self._shares.remove(share)
+            self._reservations.remove(reservation)
 
     @property
     def in_use(self) -> bool:
-        return any(share.bytes or share.uploading for share in self._shares)
+        return any(reservation.bytes or reservation.uploading for reservation in self._reservations)
 
-    def begin_upload(self, share: Share) -> None:
-        uploads = [other for other in self._shares if other.uploading]
+    def begin_upload(self, reservation: Reservation) -> None:
+        uploads = [other for other in self._reservations if other.uploading]
         if len(uploads) >= self._settings.max_uploads:
-            slowest = max(uploads, key=Share.lag)
+            slowest = max(uploads, key=Reservation.lag)
             if slowest.lag() < self._settings.stall_seconds:
                 raise _busy(f"{len(uploads):,} uploads are in flight (--max-uploads)")
             slowest.drop()
-        share.uploading = True
+        reservation.uploading = True
 
-    def hold(self, share: Share, order: Order, size: int, *, expecting: int) -> None:
-        """Charge a call for the bytes that it has, if there is still room for all it will have."""
-        share.small, share.bytes = order.is_small, 0
-        overhead = 0 if order.is_small else max(self.working_bytes, order.working_bytes)
-        if not self._make_room(order.is_small, expecting + CHUNK_BYTES + overhead):
+    def reserve(self, reservation: Reservation, spec: JobSpec, size: int, *, total: int) -> None:
+        """Reserve `size` bytes now, provided that there is room for `total` bytes in all."""
+        reservation.small, reservation.bytes = spec.is_small, 0
+        overhead = 0 if spec.is_small else max(self.working_bytes, spec.working_bytes)
+        if not self._make_room(spec.is_small, total + CHUNK_BYTES + overhead):
             raise _busy("its memory is taken by other jobs (--memory)")
-        share.bytes = size + CHUNK_BYTES  # for the message on its way in or out
+        reservation.bytes = size + CHUNK_BYTES  # for the message on its way in or out
 
-    def has_room_to_run(self, order: Order) -> bool:
-        return self._make_room(False, self.working_bytes + order.working_bytes)
+    def has_room_to_run(self, spec: JobSpec) -> bool:
+        return self._make_room(False, self.working_bytes + spec.working_bytes)
 
     def _held(self, small: bool) -> int:
         # A copy, since the thread that serves metrics calls this too.
-        return sum(share.bytes for share in self._shares.copy() if share.small == small)
+        return sum(each.bytes for each in self._reservations.copy() if each.small == small)
 
     def _make_room(self, small: bool, size: int) -> bool:
         missing = self._held(small) + size - (self._small_pool if small else self._large_pool)
         if missing <= 0:
             return True
-        stalled = [
-            share
-            for share in self._shares
-            if share.bytes and share.small == small and share.lag() >= self._settings.stall_seconds
-        ]
-        if sum(share.bytes for share in stalled) < missing:
+        pool = (each for each in self._reservations if each.bytes and each.small == small)
+        stalled = [each for each in pool if each.lag() >= self._settings.stall_seconds]
+        if sum(reservation.bytes for reservation in stalled) < missing:
             return False
-        for share in sorted(stalled, key=Share.lag, reverse=True):
+        for reservation in sorted(stalled, key=Reservation.lag, reverse=True):
             if missing > 0:
-                missing -= share.bytes
-                share.drop()
+                missing -= reservation.bytes
+                reservation.drop()
         return True
 
 

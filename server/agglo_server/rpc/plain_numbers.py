@@ -9,10 +9,10 @@ from agglo_kernels.errors import CapacityError, InputError
 from agglo_kernels.events import Labels, Merges
 from agglo_proto.messages import read_events
 from agglo_proto.v1 import clustering_pb2 as pb
-from agglo_server.admission import PLAIN_ROWS
+from agglo_server.jobs.admission import PLAIN_ROWS
 
 
-def table_of(request: pb.ClusterRequest) -> Floats:
+def read_table(request: pb.ClusterRequest) -> Floats:
     rows = request.rows
     if len(rows) > PLAIN_ROWS:
         raise CapacityError(
@@ -33,7 +33,7 @@ def table_of(request: pb.ClusterRequest) -> Floats:
     return np.array(numbers, "<f8").reshape(len(rows), width)
 
 
-def response_of(started: pb.Started | None, events: Iterable[pb.Event]) -> pb.ClusterResponse:
+def build_response(started: pb.Started | None, events: Iterable[pb.Event]) -> pb.ClusterResponse:
     response = pb.ClusterResponse(options=started.options if started else None)
     for event in read_events(events):
         if isinstance(event, Labels):

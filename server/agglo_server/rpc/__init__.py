@@ -1,0 +1,1 @@
+"""Serving gRPC calls. Start at `service.Service`."""

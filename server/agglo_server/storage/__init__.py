@@ -1,0 +1,1 @@
+"""Submitted jobs, which are kept on disk and survive a restart."""
