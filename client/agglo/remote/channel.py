@@ -28,8 +28,8 @@ _OPTIONS = (
     ("grpc.max_receive_message_length", 64 << 20),  # the scaling of a million columns is 16 MB
     ("grpc.initial_reconnect_backoff_ms", 100),
     ("grpc.max_reconnect_backoff_ms", 1000),
-    ("grpc.use_local_subchannel_pool", 1),  # or a new client inherits an old one's failures
-    ("grpc.enable_retries", 0),  # which would keep a copy of each upload's start
+    ("grpc.use_local_subchannel_pool", 1),  # a new client must not inherit a backoff
+    ("grpc.enable_retries", 0),  # retries would buffer the start of each upload
 )
 _PAUSE_SECONDS = 1
 """The longest that a fork waits for a polling thread."""

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple, Self
 from agglo.calls import Calls, weights_for
 from agglo.files import FilePath
 from agglo.inputs import observations
+from agglo.remote.connection import Connection, tls_credentials
 from agglo.remote.job import Job, JobStatus
-from agglo.remote.legend import Legend
-from agglo.remote.link import Link, tls_credentials
+from agglo.remote.metadata import TableMetadata
 from agglo.remote.upload import Upload
 from agglo_kernels.arrays import Array
 from agglo_kernels.errors import InputError
@@ -47,10 +47,10 @@ class Client(Calls):
         files = tls_ca, tls_cert, tls_key
         secure = tls or any(file is not None for file in files)
         credentials = tls_credentials(*files) if secure else None
-        self._link = Link(address, token, credentials, reconnect_seconds)
+        self._connection = Connection(address, token, credentials, reconnect_seconds)
 
     def __repr__(self) -> str:
-        return f"Client({self._link.address!r})"
+        return f"Client({self._connection.address!r})"
 
     def __enter__(self) -> Self:
         return self
@@ -60,14 +60,14 @@ class Client(Calls):
 
     def close(self) -> None:
         """End the calls in progress. Submitted jobs go on."""
-        self._link.close()
+        self._connection.close()
 
     def _events(self, task: Task, data: Array, weights: Array | None, scheduler: object) -> Events:
         if scheduler is not None:
             raise InputError("a server has its own scheduler (agglo-server --scheduler)")
         upload = Upload(task, data, weights)
         requests = upload.requests(pb.ComputeRequest(task=task_message(task)))
-        yield from self._link.events("Compute", requests, task.records(upload.rows))
+        yield from self._connection.events("Compute", requests, task.records(upload.rows))
 
     def submit(
         self,
@@ -88,7 +88,7 @@ class Client(Calls):
         """
         table, options = observations(data), Options(method, metric, p, scale, device)
         upload = Upload(Task("merges", options), table.values, weights_for(data, weights))
-        attachment = Legend.of(data, table, upload.weights).to_bytes()
+        attachment = TableMetadata.of(data, table, upload.weights).to_bytes()
         submission = pb.Submission(
             options=options_message(options),
             request_id=request_id or uuid.uuid4().hex,
@@ -97,27 +97,28 @@ class Client(Calls):
 
         def attempt() -> Job:
             requests = upload.requests(pb.SubmitJobRequest(submission=submission), attachment)
-            return Job(self._link, self._link.ask("SubmitJob", requests).job)
+            return Job(self._connection, self._connection.call("SubmitJob", requests).job)
 
-        if not self._link.reached:
-            self.info()  # from here on, a lost connection is worth waiting for
-        return self._link.persist(attempt)
+        if not self._connection.reached:
+            self.info()  # only a server that has answered once is retried
+        return self._connection.retry(attempt)
 
     def job(self, job_id: str) -> Job:
         """A job that was submitted earlier; ServerError if this caller has none of that id."""
-        return Job(self._link, self._link.insist("GetJob", pb.GetJobRequest(id=job_id)).job)
+        response = self._connection.call_retrying("GetJob", pb.GetJobRequest(id=job_id))
+        return Job(self._connection, response.job)
 
     def jobs(self) -> list[JobStatus]:
         """This caller's jobs, oldest first."""
         statuses: list[JobStatus] = []
         request = pb.ListJobsRequest()
         while True:
-            page = self._link.insist("ListJobs", request)
+            page = self._connection.call_retrying("ListJobs", request)
             statuses += map(JobStatus.read, page.jobs)
             if not page.next_page_token:
                 return statuses
             request.page_token = page.next_page_token
 
     def info(self) -> ServerInfo:
-        info = self._link.ask("GetServerInfo", pb.GetServerInfoRequest())
+        info = self._connection.call("GetServerInfo", pb.GetServerInfoRequest())
         return ServerInfo(info.version, list(info.devices), dict(sorted(info.limits.items())))

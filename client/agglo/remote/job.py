@@ -1,4 +1,4 @@
-"""A job that lives on a server, whatever becomes of the connection."""
+"""A handle to a submitted job. The job goes on if the connection is lost."""
 
 import time
 from collections.abc import Generator
@@ -8,9 +8,9 @@ from functools import cached_property
 from typing import NamedTuple
 
 from agglo.calls import Merge, OnMerge, OnProgress, labels_from, merges_from, reporting, tree_from
+from agglo.remote.connection import Connection
 from agglo.remote.errors import ServerError
-from agglo.remote.legend import Legend
-from agglo.remote.link import Link
+from agglo.remote.metadata import TableMetadata
 from agglo.tree import Tree
 from agglo_kernels.arrays import Ints
 from agglo_kernels.cuts import check_cut
@@ -51,8 +51,8 @@ class JobStatus(NamedTuple):
 class Job:
     """From `Client.submit` or `Client.job`. Its calls wait for a server that is restarting."""
 
-    def __init__(self, link: Link, job: pb.Job) -> None:
-        self._link = link
+    def __init__(self, connection: Connection, job: pb.Job) -> None:
+        self._connection = connection
         self.id = job.id
         self.rows = job.rows
 
@@ -60,12 +60,13 @@ class Job:
         return f"Job({self.id!r})"
 
     def status(self) -> JobStatus:
-        return JobStatus.read(self._link.insist("GetJob", pb.GetJobRequest(id=self.id)).job)
+        response = self._connection.call_retrying("GetJob", pb.GetJobRequest(id=self.id))
+        return JobStatus.read(response.job)
 
     def result(self, *, progress: OnProgress = None, on_merge: OnMerge = None) -> Tree:
         """Wait for the tree. A failed job raises its error; a cancelled one, ServerError."""
-        legend, events = self.legend, reporting(self._events(0), progress)
-        return tree_from(events, legend.names, legend.columns, legend.weights, on_merge)
+        metadata, events = self.legend, reporting(self._events(0), progress)
+        return tree_from(events, metadata.names, metadata.columns, metadata.weights, on_merge)
 
     def stream(
         self, from_step: int = 0, *, progress: OnProgress = None
@@ -79,46 +80,45 @@ class Job:
         """Wait for the tree, and fetch only the labels of this cut."""
         check_cut(self.rows, k, height)
         request = pb.CutJobRequest(id=self.id, cut=cut_message(k, height))
-        return self._link.persist(
-            lambda: labels_from(self._link.events("CutJob", request, self.rows))
+        return self._connection.retry(
+            lambda: labels_from(self._connection.events("CutJob", request, self.rows))
         )
 
     def cancel(self) -> JobStatus:
         """Stop the job, unless it has already ended."""
-        return JobStatus.read(self._link.insist("CancelJob", pb.CancelJobRequest(id=self.id)).job)
+        response = self._connection.call_retrying("CancelJob", pb.CancelJobRequest(id=self.id))
+        return JobStatus.read(response.job)
 
     def delete(self) -> None:
         """Stop the job and remove it from the server, if it is still there."""
         try:
-            self._link.insist("DeleteJob", pb.DeleteJobRequest(id=self.id))
+            self._connection.call_retrying("DeleteJob", pb.DeleteJobRequest(id=self.id))
         except ServerError as error:
             if error.status != "NOT_FOUND":
                 raise
 
     @cached_property
-    def legend(self) -> Legend:
+    def legend(self) -> TableMetadata:
         """The names and weights that were submitted with the data."""
-
-        def fetch() -> bytes:
-            responses = self._link.follow("ReadAttachment", pb.ReadAttachmentRequest(id=self.id))
-            return b"".join(response.chunk for response in responses)
-
-        return Legend.from_bytes(self._link.persist(fetch))
+        request = pb.ReadAttachmentRequest(id=self.id)
+        stream = self._connection.stream
+        parts = self._connection.retry(lambda: list(stream("ReadAttachment", request)))
+        return TableMetadata.from_bytes(b"".join(part.chunk for part in parts))
 
     def _events(self, step: int) -> Events:
         """After each interruption, watch again from the first merge that has not come."""
         lost_at = None
         while True:
             request = pb.WatchJobRequest(id=self.id, from_step=step)
-            with closing(self._link.events("WatchJob", request, self.rows - 1 - step)) as events:
-                try:
+            events = self._connection.events("WatchJob", request, self.rows - 1 - step)
+            try:
+                with closing(events):
                     for event in events:
                         lost_at = None
                         if isinstance(event, Merges):
                             step = event.first_step + len(event.linkage)
                         yield event
-                except ServerError as error:
-                    lost_at = lost_at or time.monotonic()
-                    self._link.pause_or_raise(error, lost_at)
-                else:
-                    return
+                return
+            except ServerError as error:
+                lost_at = lost_at or time.monotonic()
+                self._connection.back_off_or_raise(error, lost_at)

@@ -28,18 +28,18 @@ class Upload:
             raise InputError(
                 f"expected {self.rows} weights, one a row, not the shape {self.weights.shape}"
             )
-        # Any type is judged as its float64 values, so the narrower one will do where it is exact.
+        # The server computes in float64, so send float32 wherever that loses nothing.
         dtype = "<f4" if np.can_cast(self._data.dtype, np.float32) else "<f8"
         self._layout = Layout(self._data.shape, dtype, weights is not None)
 
     def requests(self, first: Request, attachment: bytes = b"") -> Request | Iterator[Request]:
-        """`first` with the whole upload in it if that fits, or else it and those that follow."""
+        """One request if the upload fits in `first`, or else an iterator of requests."""
         first.upload.CopyFrom(layout_message(self._layout))
         size = self._layout.array_bytes + 8 * self.rows * self._layout.weighted + len(attachment)
-        requests = self._filled(first, attachment)
+        requests = self._split(first, attachment)
         return next(requests) if size <= CHUNK_BYTES else requests
 
-    def _filled(self, first: Request, attachment: bytes) -> Iterator[Request]:
+    def _split(self, first: Request, attachment: bytes) -> Iterator[Request]:
         weights = () if self.weights is None else _pieces(self.weights, "<f8")
         extra = _pieces(np.frombuffer(attachment, np.uint8), "u1")
         request, chunk = first, b""

@@ -1,4 +1,4 @@
-"""What a tree knows beyond its merges. It is kept with a job, as the job's attachment."""
+"""A table's names and weights, which the server stores as the job's attachment."""
 
 import json
 from collections.abc import Sequence
@@ -18,25 +18,26 @@ _FORMAT = "agglo-legend"
 _VERSION = 1
 
 
-class Legend(NamedTuple):
+class TableMetadata(NamedTuple):
     names: Sequence[str] | None = None
     columns: Sequence[str] | None = None
     weights: Sequence[float] | None = None
     id: str | None = None
-    """This and the rest are a Table's, so that labels can be lined up with its file."""
+    """This and the fields below come from a Table, to match labels to the rows of its file."""
     dropped: Sequence[int] | None = None
     all_names: Sequence[str] | None = None
 
     @classmethod
-    def of(cls, data: Any, observed: Observations, weights: Array | None) -> "Legend":
+    def of(cls, data: Any, observed: Observations, weights: Array | None) -> "TableMetadata":
         listed = None if weights is None else weights.astype(np.float64).tolist()
-        legend = cls(observed.names, observed.columns, listed, data.id if is_table(data) else None)
+        id_column = data.id if is_table(data) else None
+        metadata = cls(observed.names, observed.columns, listed, id_column)
         if is_table(data) and len(data.dropped):
-            return legend._replace(dropped=data.dropped.tolist(), all_names=data.all_names)
-        return legend
+            return metadata._replace(dropped=data.dropped.tolist(), all_names=data.all_names)
+        return metadata
 
     def table(self, rows: int) -> "Table":
-        """The table that was submitted, less its numbers."""
+        """The table that was submitted, without its numbers."""
         from agglo.tables import Table
 
         names = self.all_names if self.dropped else self.names
@@ -50,7 +51,7 @@ class Legend(NamedTuple):
         return json.dumps({"format": _FORMAT, "version": _VERSION, **known}, default=list).encode()
 
     @classmethod
-    def from_bytes(cls, attachment: bytes) -> "Legend":
+    def from_bytes(cls, attachment: bytes) -> "TableMetadata":
         if not attachment.startswith(b'{"format": "%s"' % _FORMAT.encode()):
             return cls()  # none, or another program's
         try:

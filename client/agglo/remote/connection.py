@@ -1,4 +1,4 @@
-"""A channel to a server: its credentials, its errors as ours, and trying again when it drops."""
+"""Calls to a server: credentials, gRPC errors as agglo errors, and retries."""
 
 import re
 import time
@@ -23,10 +23,10 @@ from agglo_proto.task import Events
 T = TypeVar("T")
 
 _INCOMPLETE = "the server's answer ended before it was whole"
-_INTERRUPTIONS = ("UNAVAILABLE", "CANCELLED", "DEADLINE_EXCEEDED")
+_RETRYABLE = ("UNAVAILABLE", "CANCELLED", "DEADLINE_EXCEEDED")
 
 
-class Link:
+class Connection:
     def __init__(
         self,
         address: str,
@@ -57,14 +57,14 @@ class Link:
             metadata += [(JOB_KEY_HEADER, self._job_key)] if self._job_key else []
         return metadata
 
-    def ask(self, method: str, request: object) -> Any:
+    def call(self, method: str, request: object) -> Any:
         """One try of a method that has one response."""
-        responses = list(self.follow(method, request))
+        responses = list(self.stream(method, request))
         if not responses:
             raise ServerError(_INCOMPLETE, "UNAVAILABLE")
         return responses[0]
 
-    def follow(self, method: str, request: object) -> Generator[Any, None, None]:
+    def stream(self, method: str, request: object) -> Generator[Any, None, None]:
         """One try of a method that streams its responses. Closing this cancels the call."""
         try:
             with closing(self._channel.call(method, request, self._metadata(method))) as responses:
@@ -72,19 +72,19 @@ class Link:
                     self.reached = True
                     yield response
         except grpc.RpcError as error:
-            raise self._translated(error) from None
+            raise self._convert_error(error) from None
 
     def events(self, method: str, request: object, records: int) -> Events:
         """One try of a method that streams events, with that many merges or rows in all."""
-        with closing(self.follow(method, request)) as responses:
+        with closing(self.stream(method, request)) as responses:
             for event in read_events(each for response in responses for each in response.events):
                 if not isinstance(event, Started | Progress):
                     records -= len(event[-1])
                 yield event
-        if records:  # a proxy, say, may end a broken stream as if all were well
+        if records:  # a proxy may end a broken stream with the status OK
             raise ServerError(_INCOMPLETE, "UNAVAILABLE")
 
-    def _translated(self, error: Any) -> Exception:
+    def _convert_error(self, error: Any) -> Exception:
         status, message = error.code(), error.details() or error.code().name
         if status in ERROR_OF_STATUS:
             return ERROR_OF_STATUS[status](message)
@@ -92,24 +92,24 @@ class Link:
             message = f"the server at {self.address} is unavailable: {message}"
         return ServerError(message, status.name)
 
-    def insist(self, method: str, request: object) -> Any:
-        return self.persist(lambda: self.ask(method, request))
+    def call_retrying(self, method: str, request: object) -> Any:
+        return self.retry(lambda: self.call(method, request))
 
-    def persist(self, attempt: Callable[[], T]) -> T:
-        """The result of a call that is safe to repeat."""
+    def retry(self, attempt: Callable[[], T]) -> T:
+        """Repeat an idempotent call until it succeeds or the time to reconnect runs out."""
         lost_at = None
         while True:
             try:
                 return attempt()
             except ServerError as error:
                 lost_at = lost_at or time.monotonic()
-                self.pause_or_raise(error, lost_at)
+                self.back_off_or_raise(error, lost_at)
 
-    def pause_or_raise(self, error: ServerError, lost_at: float) -> None:
+    def back_off_or_raise(self, error: ServerError, lost_at: float) -> None:
         """Wait for a server that has answered before; a wrong address fails at once."""
         waited = time.monotonic() - lost_at
-        hopeful = error.status in _INTERRUPTIONS and self.reached and not self._channel.closed
-        if not hopeful or waited >= self._reconnect_seconds:
+        retryable = error.status in _RETRYABLE and self.reached and not self._channel.closed
+        if not retryable or waited >= self._reconnect_seconds:
             raise error
         time.sleep(min(1, 0.05 + waited / 4))
 
