@@ -6,8 +6,9 @@ from functools import cached_property
 
 import numpy as np
 
+from agglo.hierarchy_data import TreeData
 from agglo.pictures.outline import steps_of_gaps
-from agglo.tree import Tree
+from agglo.tables.wording import counted
 from agglo_kernels.arrays import Ints
 from agglo_kernels.cuts import UNASSIGNED, check_cut
 
@@ -32,15 +33,11 @@ def ink_on(label: int) -> str:
     return "black" if brightness > 145 else "white"
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
-def row_names(tree: Tree, first_row: int) -> Sequence[object]:
+def row_names(tree: TreeData, first_row: int) -> Sequence[object]:
     return range(first_row, first_row + tree.rows) if tree.names is None else tree.names
 
 
-def describe(tree: Tree) -> str:
+def describe(tree: TreeData) -> str:
     """How the tree was made, in a few words."""
     options = tree.options
     parts = [
@@ -56,14 +53,14 @@ def describe(tree: Tree) -> str:
 class Colouring:
     """A tree with the labels of one of its cuts."""
 
-    tree: Tree
+    tree: TreeData
     labels: Ints
     k: int | None
     height: float | None
     caption: str
 
     @classmethod
-    def of(cls, tree: Tree, k: int | None, height: float | None, min_size: int) -> "Colouring":
+    def of(cls, tree: TreeData, k: int | None, height: float | None, min_size: int) -> "Colouring":
         """With neither k nor height, the cut is the first that the tree suggests."""
         suggested = k is None and height is None
         if suggested:

@@ -8,11 +8,12 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PolyCollection
 
 from agglo.files import FilePath
+from agglo.hierarchy_data import TreeData
 from agglo.pictures import figures
-from agglo.pictures.colouring import Colouring, colour_of, counted, describe, row_names
+from agglo.pictures.colouring import Colouring, colour_of, describe, row_names
 from agglo.pictures.lettering import literal, printable
 from agglo.pictures.outline import Outline, outline, run_edges, top_edges
-from agglo.tree import Tree
+from agglo.tables.wording import counted
 from agglo_kernels.arrays import Ints
 from agglo_kernels.cuts import UNASSIGNED
 
@@ -22,7 +23,7 @@ ROOMY_PITCH = 13.0
 
 
 def plot(
-    tree: Tree,
+    tree: TreeData,
     path: FilePath | None = None,
     *,
     k: int | None = None,
@@ -101,7 +102,9 @@ def _draw_collapsed(ax: Axes, shape: Outline, edges: Ints) -> None:
     ax.add_collection(PolyCollection(wedges, facecolors=fills, edgecolors=colours, linewidths=0.7))
 
 
-def _name_tips(ax: Axes, tree: Tree, names: Sequence[object], edges: Ints, pitch: float) -> None:
+def _name_tips(
+    ax: Axes, tree: TreeData, names: Sequence[object], edges: Ints, pitch: float
+) -> None:
     size = min(9.0, 0.92 * pitch)
     longest = float(np.clip(0.4 * figures.size_in_points(ax)[1] / size, 5, 19))
     texts = [

@@ -7,9 +7,9 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.colors import Normalize, to_rgba_array
 
-from agglo.calls import cluster
 from agglo.files import FilePath
 from agglo.fitted import scaled
+from agglo.hierarchy_data import TreeData
 from agglo.pictures import figures
 from agglo.pictures.colouring import Colouring, colour_of, describe, row_names
 from agglo.pictures.dendrogram import draw_lines
@@ -17,9 +17,10 @@ from agglo.pictures.figures import POINTS_PER_INCH
 from agglo.pictures.lettering import ems, literal, printable
 from agglo.pictures.outline import outline, run_edges, spread_edges, steps_of_gaps
 from agglo.pictures.table import table_of
-from agglo.tree import Tree
+from agglo_kernels import engine
 from agglo_kernels.arrays import Floats, Ints
 from agglo_kernels.cuts import UNASSIGNED
+from agglo_kernels.options import Options
 
 MOST_CELLS = 800  # along one side: about one a pixel
 MOST_NAMES = 150
@@ -28,7 +29,7 @@ NAME_SIZE = 8.5
 
 
 def heatmap(
-    tree: Tree,
+    tree: TreeData,
     data: object,
     path: FilePath | None = None,
     *,
@@ -45,7 +46,8 @@ def heatmap(
     values = scaled(tree, rows)
     column_tree = tree
     if tree.options.metric != "precomputed":
-        column_tree = cluster(values.T, tree.options.method, "euclidean", device="cpu")
+        options = Options(tree.options.method, "euclidean", device="cpu")
+        column_tree = TreeData(engine.linkage(values.T, options))
     labels = colouring.leaf_labels
 
     row_texts = _texts(row_names(tree, first_row), tree.leaves)
@@ -153,7 +155,7 @@ def _draw_band(ax: Axes, labels: Ints, inches: float) -> None:
             )
 
 
-def _draw_tree(ax: Axes, tree: Tree, labels: Ints, sideways: bool) -> None:
+def _draw_tree(ax: Axes, tree: TreeData, labels: Ints, sideways: bool) -> None:
     steps = steps_of_gaps(tree)
     shape = outline(tree, steps, spread_edges(steps, MOST_TIPS), labels, to_scale=True)
     draw_lines(ax, shape, width=1.1 if tree.rows <= 60 else 0.6, sideways=sideways)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from agglo.tree import Tree
+from agglo.hierarchy_data import TreeData
 from agglo_kernels.analysis.nodes import children, node_starts
 from agglo_kernels.arrays import Floats, Ints
 from agglo_kernels.cuts import UNASSIGNED
@@ -24,7 +24,7 @@ class Outline:
     tip_labels: Ints
 
 
-def steps_of_gaps(tree: Tree) -> Ints:
+def steps_of_gaps(tree: TreeData) -> Ints:
     """For each gap between neighbouring leaves, the step that joins its two sides."""
     steps = np.empty(tree.rows - 1, np.int64)
     steps[node_starts(tree.linkage)[children(tree.linkage)[1]] - 1] = np.arange(tree.rows - 1)
@@ -49,7 +49,7 @@ def spread_edges(steps: Ints, tips: int) -> Ints:
     return np.concatenate([[0], np.flatnonzero(kept) + 1, [len(steps) + 1]])
 
 
-def outline(tree: Tree, steps: Ints, edges: Ints, labels: Ints, *, to_scale: bool) -> Outline:
+def outline(tree: TreeData, steps: Ints, edges: Ints, labels: Ints, *, to_scale: bool) -> Outline:
     """The tree above the tips between `edges`, for labels in leaf order.
 
     To scale, a tip stands over the middle of its leaves and reaches down to them. Otherwise tips

@@ -12,16 +12,16 @@ from typing import Any
 from numpy.typing import NDArray
 
 from agglo.files import PAGE_FORMATS, FilePath, write_text
+from agglo.hierarchy_data import TreeData
 from agglo.pictures.colouring import GREY, PALETTE, Colouring, describe, ink_on
 from agglo.tables.writing import text_cell
-from agglo.tree import Tree
 
 SCRIPTS = ("page_tree.js", "page_drawing.js", "page_controls.js")
 MOST_ROWS_IN_A_NOTEBOOK = 20_000
 
 
 def to_html(
-    tree: Tree,
+    tree: TreeData,
     path: FilePath | None = None,
     *,
     k: int | None = None,
@@ -62,7 +62,7 @@ def to_html(
     return page
 
 
-def notebook_html(tree: Tree) -> str:
+def notebook_html(tree: TreeData) -> str:
     """The page in a frame of its own, or a still picture where it would swell the notebook."""
     if tree.rows <= MOST_ROWS_IN_A_NOTEBOOK:
         return (

@@ -8,11 +8,11 @@ from matplotlib.lines import Line2D
 
 from agglo.files import FilePath
 from agglo.fitted import scaled
+from agglo.hierarchy_data import TreeData
 from agglo.pictures import figures
 from agglo.pictures.colouring import PALETTE, Colouring, colour_of, describe
 from agglo.pictures.lettering import literal, printable
 from agglo.pictures.table import table_of
-from agglo.tree import Tree
 from agglo_kernels.arrays import Floats, Ints
 from agglo_kernels.cuts import UNASSIGNED
 from agglo_kernels.errors import InputError
@@ -24,7 +24,7 @@ ROWS_TO_FIT = 20_000
 
 
 def scatter(
-    tree: Tree,
+    tree: TreeData,
     data: object,
     path: FilePath | None = None,
     *,
@@ -53,7 +53,7 @@ def scatter(
 
 
 def _coordinates(
-    tree: Tree, data: object, features: Sequence[str | int] | None, first_row: int
+    tree: TreeData, data: object, features: Sequence[str | int] | None, first_row: int
 ) -> tuple[Floats, list[str]]:
     rows, columns = table_of(tree, data, first_row)
     if features is not None:

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 
 from agglo.fitted import original_rows
+from agglo.hierarchy_data import TreeData
 from agglo.inputs import observations
 from agglo.pictures.colouring import row_names
-from agglo.tree import Tree
 from agglo_kernels.arrays import Floats
 
 
-def table_of(tree: Tree, data: object, first_row: int) -> tuple[Floats, list[str]]:
+def table_of(tree: TreeData, data: object, first_row: int) -> tuple[Floats, list[str]]:
     """The rows that were clustered and the names of their columns; distances become square."""
     given = observations(data)
     rows = original_rows(tree, given)
