@@ -41,7 +41,7 @@ spec:
           type: RuntimeDefault
       containers:
         - name: agglo
-          image: agglo:0.2.0
+          image: agglo:0.3.0
           env:
             - {name: AGGLO_DEVICE, value: cuda} # a broken driver stops the server
             - {name: AGGLO_TLS_CERT, value: /run/agglo/tls.crt}

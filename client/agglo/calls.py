@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from agglo.inputs import is_table, job_input
+from agglo.inputs import job_input
 from agglo.tree import Tree
 from agglo_kernels.arrays import Array, Floats, Ints
 from agglo_kernels.errors import InputError
@@ -126,11 +126,6 @@ class Calls(ABC):
                 if isinstance(event, DistanceRows):
                     matrix[event.first_row :][: len(event.distances)] = event.distances
         return matrix
-
-
-def weights_for(data: Any, weights: Array | None) -> Array | None:
-    """The weights that were given, or else those of a table that was read with some."""
-    return data.weights if weights is None and is_table(data) else weights
 
 
 def reporting(events: Events, progress: OnProgress) -> Events:

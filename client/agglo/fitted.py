@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from agglo.hierarchy_data import TreeData
 from agglo.inputs import Observations, observations
+from agglo.tree_data import TreeData
 from agglo.whole_numbers import moved_towards_zero
 from agglo_kernels.analysis.nearest import nearest_rows
 from agglo_kernels.analysis.pairs import Pairs, affordable_rows, grouped

@@ -13,7 +13,7 @@ from zipfile import BadZipFile, ZipFile
 import numpy as np
 
 from agglo.files import FilePath, atomic_write
-from agglo.hierarchy_data import TreeData
+from agglo.tree_data import TreeData
 from agglo_kernels.analysis.nodes import check_linkage
 from agglo_kernels.arrays import Floats
 from agglo_kernels.errors import InputError

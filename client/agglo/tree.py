@@ -5,7 +5,7 @@ Methods import what they need when called: making and cutting a tree loads NumPy
 
 from typing import TYPE_CHECKING, Any
 
-from agglo.hierarchy_data import TreeData
+from agglo.tree_data import TreeData
 from agglo_kernels.arrays import Ints
 
 if TYPE_CHECKING:

@@ -3,6 +3,7 @@
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from io import BytesIO
 from itertools import islice
 from stat import S_IMODE
 
@@ -10,6 +11,7 @@ import numpy as np
 import pandas as pd
 import psutil
 import pytest
+from scipy.sparse import csr_array
 
 import agglo
 from agglo_server.probe import is_serving
@@ -235,3 +237,11 @@ def test_a_wrong_address_fails_at_once_and_a_lost_server_in_time(scripted):
         with pytest.raises(agglo.ServerError, match=server.address) as caught:
             call()
         assert caught.value.status == "UNAVAILABLE"
+
+
+def test_submit_refuses_what_cluster_refuses(client):
+    with pytest.raises(agglo.InputError, match="sparse"):
+        client.submit(csr_array([[0, 1], [1, 0]]), metric="precomputed")
+    pairs = b"a b 1\na c 10\na d 12\nb c 9\nb d 11\nc d 2\n"
+    with pytest.raises(agglo.InputError, match="list of pairs"):
+        client.submit(agglo.read_table(BytesIO(pairs)))

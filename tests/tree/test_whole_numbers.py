@@ -68,3 +68,9 @@ def test_a_span_too_wide_is_refused_only_if_rounding_would_show():
     with pytest.raises(agglo.InputError, match=r"column 0 .* 2\^53"):
         agglo.cluster(close)
     assert agglo.cluster(close, scale="standard").rows == 8
+
+
+def test_a_stored_job_subtracts_first_and_keeps_its_scaling(client):
+    assert client.submit(TIMES, "single").result().linkage[:, 2].tolist() == [30, 100, 4870]
+    stored = client.submit(TIMES, scale="minmax").result()
+    assert stored.scaling.centre == agglo.cluster(TIMES, scale="minmax").scaling.centre == TIMES[0]

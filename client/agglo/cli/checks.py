@@ -41,7 +41,9 @@ def check_options(args: argparse.Namespace) -> None:
         if needed == ("file",) and "file" not in given:
             raise InputError(f"{flag} needs the table too, which a tree lacks: add --data")
         if needed and given.isdisjoint(needed):
-            choices = " or ".join(_flag(other) for other in needed if other.replace("-", "_") in args)
+            choices = " or ".join(
+                _flag(other) for other in needed if other.replace("-", "_") in args
+            )
             raise InputError(f"{flag} has no effect without {choices}")
         for other in given.intersection(_CONFLICTS.get(name, ())):
             raise InputError(f"{flag} cannot go with {_flag(other)}")
@@ -73,5 +75,3 @@ def _identity(path: str, standard_stream: Any) -> object:
         status = os.fstat(standard_stream.fileno()) if path == "-" else Path(path).stat()
         return (status.st_dev, status.st_ino) if S_ISREG(status.st_mode) else None
     return None if path == "-" else os.path.realpath(path)
-
-

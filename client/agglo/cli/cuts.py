@@ -116,5 +116,3 @@ def write_cuts(
     else:
         lined_up = source.lined_up(side_by_side)
         write_labels(path, lined_up, source.all_names, id_column=source.id, headings=headings)
-
-

@@ -89,7 +89,7 @@ def _delete(client: "Client", args: argparse.Namespace) -> None:
 
 def _watch(client: "Client", args: argparse.Namespace) -> None:
     job = client.job(args.job)
-    table = job.legend.table(job.rows)
+    table = job.metadata.table(job.rows)
     with places_by_name(table), open_output("-") as out:
         for merge in job.stream(args.from_step):
             line = printable(describe_merge(merge, job.rows, table.names))
@@ -102,7 +102,7 @@ def _result(client: "Client", args: argparse.Namespace) -> None:
     check_paths({"output": "-"} | outputs)
     job = client.job(args.job)
     given_cuts(args, job.rows)
-    table = job.legend.table(job.rows)
+    table = job.metadata.table(job.rows)
     results.check_sizes(args, table)
     with places_by_name(table), Display() as display:
         tree = job.result(progress=display)
@@ -116,7 +116,7 @@ def _cut(client: "Client", args: argparse.Namespace) -> None:
     check_paths({"output": "-"} | results.requested(args))
     job = client.job(args.job)
     cut = {"height": args.height} if args.k is None else {"k": args.k}
-    table = job.legend.table(job.rows)
+    table = job.metadata.table(job.rows)
     results.check_sizes(args, table)
     with places_by_name(table):
         write_cuts(args.output, [cut], [job.cut(**cut)], table)

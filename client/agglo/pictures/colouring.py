@@ -6,9 +6,9 @@ from functools import cached_property
 
 import numpy as np
 
-from agglo.hierarchy_data import TreeData
 from agglo.pictures.outline import steps_of_gaps
 from agglo.tables.wording import counted
+from agglo.tree_data import TreeData
 from agglo_kernels.arrays import Ints
 from agglo_kernels.cuts import UNASSIGNED, check_cut
 

@@ -8,12 +8,12 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PolyCollection
 
 from agglo.files import FilePath
-from agglo.hierarchy_data import TreeData
 from agglo.pictures import figures
 from agglo.pictures.colouring import Colouring, colour_of, describe, row_names
 from agglo.pictures.lettering import literal, printable
 from agglo.pictures.outline import Outline, outline, run_edges, top_edges
 from agglo.tables.wording import counted
+from agglo.tree_data import TreeData
 from agglo_kernels.arrays import Ints
 from agglo_kernels.cuts import UNASSIGNED
 

@@ -9,7 +9,6 @@ from matplotlib.colors import Normalize, to_rgba_array
 
 from agglo.files import FilePath
 from agglo.fitted import scaled
-from agglo.hierarchy_data import TreeData
 from agglo.pictures import figures
 from agglo.pictures.colouring import Colouring, colour_of, describe, row_names
 from agglo.pictures.dendrogram import draw_lines
@@ -17,6 +16,7 @@ from agglo.pictures.figures import POINTS_PER_INCH
 from agglo.pictures.lettering import ems, literal, printable
 from agglo.pictures.outline import outline, run_edges, spread_edges, steps_of_gaps
 from agglo.pictures.table import table_of
+from agglo.tree_data import TreeData
 from agglo_kernels import engine
 from agglo_kernels.arrays import Floats, Ints
 from agglo_kernels.cuts import UNASSIGNED

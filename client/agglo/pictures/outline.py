@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from agglo.hierarchy_data import TreeData
+from agglo.tree_data import TreeData
 from agglo_kernels.analysis.nodes import children, node_starts
 from agglo_kernels.arrays import Floats, Ints
 from agglo_kernels.cuts import UNASSIGNED

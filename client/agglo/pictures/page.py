@@ -12,9 +12,9 @@ from typing import Any
 from numpy.typing import NDArray
 
 from agglo.files import PAGE_FORMATS, FilePath, write_text
-from agglo.hierarchy_data import TreeData
 from agglo.pictures.colouring import GREY, PALETTE, Colouring, describe, ink_on
 from agglo.tables.writing import text_cell
+from agglo.tree_data import TreeData
 
 SCRIPTS = ("page_tree.js", "page_drawing.js", "page_controls.js")
 MOST_ROWS_IN_A_NOTEBOOK = 20_000

@@ -8,11 +8,11 @@ from matplotlib.lines import Line2D
 
 from agglo.files import FilePath
 from agglo.fitted import scaled
-from agglo.hierarchy_data import TreeData
 from agglo.pictures import figures
 from agglo.pictures.colouring import PALETTE, Colouring, colour_of, describe
 from agglo.pictures.lettering import literal, printable
 from agglo.pictures.table import table_of
+from agglo.tree_data import TreeData
 from agglo_kernels.arrays import Floats, Ints
 from agglo_kernels.cuts import UNASSIGNED
 from agglo_kernels.errors import InputError

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from agglo.fitted import original_rows
-from agglo.hierarchy_data import TreeData
 from agglo.inputs import observations
 from agglo.pictures.colouring import row_names
+from agglo.tree_data import TreeData
 from agglo_kernels.arrays import Floats
 
 

@@ -3,9 +3,9 @@
 import uuid
 from typing import Any, NamedTuple, Self
 
-from agglo.calls import Calls, weights_for
+from agglo.calls import Calls
 from agglo.files import FilePath
-from agglo.inputs import observations
+from agglo.inputs import job_input
 from agglo.remote.connection import Connection, tls_credentials
 from agglo.remote.job import Job, JobStatus
 from agglo.remote.metadata import TableMetadata
@@ -86,9 +86,10 @@ class Client(Calls):
         Submitting the same thing with the same `request_id` gives the first job again, so a
         program that is itself restarted need not run it twice.
         """
-        table, options = observations(data), Options(method, metric, p, scale, device)
-        upload = Upload(Task("merges", options), table.values, weights_for(data, weights))
-        attachment = TableMetadata.of(data, table, upload.weights).to_bytes()
+        options = Options(method, metric, p, scale, device)
+        given = job_input(data, options, weights)
+        upload = Upload(Task("merges", options), given.values, given.weights)
+        attachment = TableMetadata.of(data, given._replace(weights=upload.weights)).to_bytes()
         submission = pb.Submission(
             options=options_message(options),
             request_id=request_id or uuid.uuid4().hex,

@@ -65,8 +65,8 @@ class Job:
 
     def result(self, *, progress: OnProgress = None, on_merge: OnMerge = None) -> Tree:
         """Wait for the tree. A failed job raises its error; a cancelled one, ServerError."""
-        metadata, events = self.legend, reporting(self._events(0), progress)
-        return tree_from(events, metadata.names, metadata.columns, metadata.weights, on_merge)
+        given, events = self.metadata, reporting(self._events(0), progress)
+        return tree_from(events, given.names, given.columns, given.weights, on_merge, given.origin)
 
     def stream(
         self, from_step: int = 0, *, progress: OnProgress = None
@@ -98,7 +98,7 @@ class Job:
                 raise
 
     @cached_property
-    def legend(self) -> TableMetadata:
+    def metadata(self) -> TableMetadata:
         """The names and weights that were submitted with the data."""
         request = pb.ReadAttachmentRequest(id=self.id)
         stream = self._connection.stream

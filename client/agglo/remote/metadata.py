@@ -6,9 +6,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from agglo.inputs import Observations, is_table
+from agglo.inputs import JobInput, is_table
 from agglo.remote.errors import ServerError
-from agglo_kernels.arrays import Array
 from agglo_kernels.errors import InputError
 
 if TYPE_CHECKING:
@@ -22,16 +21,20 @@ class TableMetadata(NamedTuple):
     names: Sequence[str] | None = None
     columns: Sequence[str] | None = None
     weights: Sequence[float] | None = None
+    origin: Sequence[float] | None = None
     id: str | None = None
     """This and the fields below come from a Table, to match labels to the rows of its file."""
     dropped: Sequence[int] | None = None
     all_names: Sequence[str] | None = None
 
     @classmethod
-    def of(cls, data: Any, observed: Observations, weights: Array | None) -> "TableMetadata":
-        listed = None if weights is None else weights.astype(np.float64).tolist()
+    def of(cls, data: Any, given: JobInput) -> "TableMetadata":
+        weights, origin = (
+            None if part is None else part.astype(np.float64).tolist()
+            for part in (given.weights, given.origin)
+        )
         id_column = data.id if is_table(data) else None
-        metadata = cls(observed.names, observed.columns, listed, id_column)
+        metadata = cls(given.names, given.columns, weights, origin, id_column)
         if is_table(data) and len(data.dropped):
             return metadata._replace(dropped=data.dropped.tolist(), all_names=data.all_names)
         return metadata

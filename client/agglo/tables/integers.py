@@ -10,21 +10,21 @@ import numpy as np
 
 from agglo.tables.cells import plain_number
 from agglo.tables.grid import Column
+from agglo.whole_numbers import EXACT_UP_TO
 from agglo_kernels.arrays import Floats
 
-_LARGE = 2.0**53
 _WHOLE = re.compile(r"([-+]?\d+)(?:\.0*)?(?:e0)?").fullmatch
 
 
 def large_columns(values: Floats) -> list[int]:
     """The places of the columns in which a whole number may have been rounded."""
-    if np.vdot(values, values) < _LARGE**2:  # one quick pass clears most tables
+    if np.vdot(values, values) < float(EXACT_UP_TO**2):  # one quick pass clears most tables
         return []
     peaks = np.fmax(np.fmax.reduce(values), -np.fmin.reduce(values))
-    return list(np.flatnonzero(peaks >= _LARGE))
+    return list(np.flatnonzero(peaks >= EXACT_UP_TO))
 
 
-def remainders_of(values: Floats, columns: Sequence[Column], mark: str) -> Floats | None:
+def remainders_in_text(values: Floats, columns: Sequence[Column], mark: str) -> Floats | None:
     """What each of `values` lacks of the whole number in its cell; None if none lacks anything."""
     if all(column.text is None for column in columns) or not (large := large_columns(values)):
         return None
@@ -33,7 +33,7 @@ def remainders_of(values: Floats, columns: Sequence[Column], mark: str) -> Float
         if (text := columns[place].text) is None:
             continue
         for row, value in enumerate(values[:, place].tolist()):
-            is_large = _LARGE <= abs(value) < np.inf
+            is_large = EXACT_UP_TO <= abs(value) < np.inf
             if is_large and (whole := _WHOLE(plain_number(text[row], mark) or "")):
                 remainders[row, place] = int(whole[1]) - int(value)
     return remainders if remainders.any() else None

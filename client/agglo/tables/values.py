@@ -8,7 +8,7 @@ import numpy as np
 
 from agglo.tables.cells import decimal_mark, number, unit
 from agglo.tables.grid import Column, Grid, Hints, stacked
-from agglo.tables.integers import remainders_of
+from agglo.tables.integers import remainders_in_text
 from agglo.tables.stray_headers import check_repeated_header, check_rows_of_words
 from agglo.tables.wording import quoted
 from agglo_kernels.arrays import Floats
@@ -39,7 +39,7 @@ def numbers_of(grid: Grid, columns: Sequence[Column], hints: Hints) -> tuple[Flo
     codes = [code for text in hints.missing if (code := number(text, ".")) is not None]
     if codes:
         values[np.isin(values, codes)] = np.nan
-    return values, remainders_of(values, columns, mark)
+    return values, remainders_in_text(values, columns, mark)
 
 
 def _parsed(grid: Grid, column: Column, mark: str, hints: Hints) -> Floats:
