@@ -2,14 +2,19 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PARTS ?=
+QUICK := tests/kernels tests/tree tests/tables tests/test_imports.py -m "not slow"
 
-.PHONY: demo test lint stubs bench bench-features faults gpu
+.PHONY: demo test test-quick lint stubs bench bench-features faults gpu
 
 demo: .venv/base-installed
 	$(BIN)/python examples/demo.py
 
 test: .venv/dev-installed
 	$(BIN)/pytest -q
+
+# The kernels, trees and tables in this process: no server, browser, GPU or Dask.
+test-quick: .venv/dev-installed
+	$(BIN)/pytest -q $(QUICK)
 
 lint: .venv/dev-installed
 	$(BIN)/ruff check .

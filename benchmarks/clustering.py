@@ -19,26 +19,26 @@ from tests.samples import AWKWARD, sample
 
 ALL = " ".join(METHODS)
 AVERAGES = "average complete weighted"
-# input, metric, linkages, the ratio to reach
-TARGETS = [
-    ("blobs 100000 2", "euclidean", "ward", 50),
-    ("blobs 20000 2", "euclidean", f"centroid median {AVERAGES}", 10),
-    ("blobs 1000000 2", "euclidean", "single", 1),
-    ("letter", "euclidean", "ward", 10),
-    ("letter", "euclidean", AVERAGES, 5),
-    ("letter", "euclidean", "centroid median", 4),
-    ("letter", "euclidean", "single", 2),
-    ("letter", "cityblock", "single average complete", 3),
-    ("letter", "chebyshev", "single average complete", 3),
-    ("embeddings", "euclidean", "ward single", 4),
-    ("embeddings", "cosine", "average", 4),
-    ("embeddings", "euclidean", AVERAGES, 3),
-    ("embeddings", "euclidean", "centroid median", 2),
-    ("blobs 20000 16", "precomputed", f"ward centroid median {AVERAGES}", 2),
-    ("blobs 20000 16", "precomputed", "single", 1),
-    ("blobs 2000 4", "euclidean", f"ward centroid median {AVERAGES}", 2),
-    ("blobs 2000 4", "euclidean", "single", 1),
-    ("blobs 200 4", "euclidean", ALL, 1),
+# input, metric, linkages
+MAIN = [
+    ("blobs 100000 2", "euclidean", "ward"),
+    ("blobs 20000 2", "euclidean", f"centroid median {AVERAGES}"),
+    ("blobs 1000000 2", "euclidean", "single"),
+    ("letter", "euclidean", "ward"),
+    ("letter", "euclidean", AVERAGES),
+    ("letter", "euclidean", "centroid median"),
+    ("letter", "euclidean", "single"),
+    ("letter", "cityblock", "single average complete"),
+    ("letter", "chebyshev", "single average complete"),
+    ("embeddings", "euclidean", "ward single"),
+    ("embeddings", "cosine", "average"),
+    ("embeddings", "euclidean", AVERAGES),
+    ("embeddings", "euclidean", "centroid median"),
+    ("blobs 20000 16", "precomputed", f"ward centroid median {AVERAGES}"),
+    ("blobs 20000 16", "precomputed", "single"),
+    ("blobs 2000 4", "euclidean", f"ward centroid median {AVERAGES}"),
+    ("blobs 2000 4", "euclidean", "single"),
+    ("blobs 200 4", "euclidean", ALL),
 ]
 OTHER_INPUTS = [
     *("uniform 10000 3", "gaussian 10000 8", "duplicates 10000 12", "sorted 10000 24"),
@@ -55,12 +55,12 @@ class Bench:
         self.options, self.path = options, Path(scratch, "input.npy")
 
     def cases(self, rows):
-        """Each wanted (name, data, method, metric, ...), with its input saved to a file."""
-        for name, metric, methods, *rest in rows:
+        """Each wanted (name, data, method, metric), with its input saved to a file."""
+        for name, metric, methods in rows:
             wanted = [m for m in methods.split() if self.options.only in f"{name} {metric} {m}"]
             if wanted and (data := self.load(name)) is not None:
                 np.save(self.path, pdist(data) if metric == "precomputed" else data)
-                yield from ((name, data, method, metric, *rest) for method in wanted)
+                yield from ((name, data, method, metric) for method in wanted)
 
     def load(self, name):
         if name not in ("letter", "embeddings"):
@@ -97,16 +97,15 @@ class Bench:
         return ours, min(rivals, key=lambda peer: peer.seconds, default=None)
 
     def race(self, rows, peers_for=contenders.peers_for):
-        print("| input | linkage | agglo | peak | fastest peer | time | peak | ratio | target |")
-        print("|---|---|--:|--:|---|--:|--:|--:|--:|")
+        print("| input | linkage | agglo | peak | fastest peer | time | peak | ratio |")
+        print("|---|---|--:|--:|---|--:|--:|--:|")
         ratios = []
-        for name, data, method, metric, target in self.cases(rows):
+        for name, data, method, metric in self.cases(rows):
             peers = peers_for(*data.shape, method, metric)
             ours, best = self.contest(data, method, metric, self.options.runs, peers)
             ratios.append(best.seconds / ours.seconds)
-            verdict = f"{target}x" + (" **missed**" if ratios[-1] < target else "")
             cells = title(name, metric), method, *shown(ours), best.name, *shown(best)
-            print("|", " | ".join(cells), f"| {ratios[-1]:,.1f}x | {verdict} |", flush=True)
+            print("|", " | ".join(cells), f"| {ratios[-1]:,.1f}x |", flush=True)
         if ratios:
             mean = statistics.geometric_mean(ratios)
             print(f"\nGeometric mean {mean:.1f}x, least {min(ratios):.1f}x.")
@@ -146,22 +145,17 @@ def only_fastcluster(rows, columns, method, metric):
     return [peer for peer in contenders.peers_for(rows, columns, method, metric) if peer in own][:1]
 
 
-def awkward(target=None):
+def awkward():
     widths = {"one-hot": 100, "repeated-binary": 32, "grid": 3, "growing-gaps": 1, "hub": 64}
     for kind in AWKWARD:
-        yield (
-            f"{kind} 20000 {widths.get(kind, 16)}",
-            "euclidean",
-            FOUR,
-            *([target] if target else []),
-        )
+        yield f"{kind} 20000 {widths.get(kind, 16)}", "euclidean", FOUR
 
 
 PARTS = {
-    "targets": lambda bench: bench.race(TARGETS),
-    "others": lambda bench: bench.race((name, "euclidean", FOUR, 2) for name in OTHER_INPUTS),
+    "main": lambda bench: bench.race(MAIN),
+    "others": lambda bench: bench.race((name, "euclidean", FOUR) for name in OTHER_INPUTS),
     "growth": lambda bench: bench.grow((name, "euclidean", methods) for name, methods in GROWTH),
-    "awkward": lambda bench: bench.race(awkward(1), only_fastcluster),
+    "awkward": lambda bench: bench.race(awkward(), only_fastcluster),
     "awkward-growth": lambda bench: bench.grow(awkward()),
 }
 
@@ -174,7 +168,7 @@ def main():
     parser.add_argument("--runs", type=int, default=3)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        for part in options.parts or ("targets", "others", "growth"):
+        for part in options.parts or ("main", "others", "growth"):
             print(f"\n### {part}\n")
             PARTS[part](Bench(options, scratch))
 

@@ -19,10 +19,10 @@ import numpy as np
 import psutil
 
 import agglo
-from agglo_kernels.distributed import spread
+from agglo_kernels.distributed import search
+from agglo_kernels.distributed.connection import Connection
 from agglo_kernels.distributed.replicas import shard_count
-from agglo_kernels.distributed.team import Team
-from agglo_kernels.threads import thread_count
+from agglo_kernels.runtime.threads import thread_count
 from tests.distributed.clusters import Cluster
 from tests.samples import KINDS, sample
 
@@ -45,27 +45,27 @@ def ward_model(rows: int, columns: int, workers: int, searches: list[tuple[int, 
 @contextmanager
 def metered(cluster: Cluster, tally: Counter, searches: list[tuple[int, int]]) -> Iterator[None]:
     """Count what the coordinator hands to Dask, what Dask counts, and what the system does."""
-    place, submit, fold = Team.place, Team.submit, spread.fold
-    search = spread.SpreadBackend._spread
+    place, submit, combine = Connection.place, Connection.submit, search.combine
+    run_blocks = search.DaskKernels._run_blocks
 
-    def placing(team: Team, shard: Any, worker: str) -> Any:
+    def placing(connection: Connection, shard: Any, worker: str) -> Any:
         tally["shards"] += shard.nbytes
-        return place(team, shard, worker)
+        return place(connection, shard, worker)
 
-    def submitting(team: Team, function: Any, *rest: Any) -> Any:
+    def submitting(connection: Connection, function: Any, *rest: Any) -> Any:
         tally["lists"] += sum(getattr(value, "nbytes", 0) for value in vars(function).values())
         tally["tasks"] += 1
-        return submit(team, function, *rest)
+        return submit(connection, function, *rest)
 
-    def folding(lists: Any, offers: Any) -> None:
-        tally["lists"] += (size := sum(array.nbytes for array in offers))
+    def combining(lists: Any, *candidates: Any) -> None:
+        tally["lists"] += (size := sum(array.nbytes for array in candidates))
         tally["peers"] -= size  # a worker counts its results among its transfers
-        fold(lists, offers)
+        combine(lists, *candidates)
 
     def searching(backend: Any, replicas: Any, queries: Any, targets: Any, *rest: Any) -> Any:
         searches.append((len(queries), len(targets)))
         began = time.perf_counter()
-        yield from search(backend, replicas, queries, targets, *rest)
+        yield from run_blocks(backend, replicas, queries, targets, *rest)
         tally["seconds"] += time.perf_counter() - began
 
     def counters() -> dict[str, int]:
@@ -75,9 +75,9 @@ def metered(cluster: Cluster, tally: Counter, searches: list[tuple[int, int]]) -
 
     tally.subtract(counters())
     with (
-        patch.multiple(Team, place=placing, submit=submitting),
-        patch.object(spread, "fold", folding),
-        patch.object(spread.SpreadBackend, "_spread", searching),
+        patch.multiple(Connection, place=placing, submit=submitting),
+        patch.object(search, "combine", combining),
+        patch.object(search.DaskKernels, "_run_blocks", searching),
     ):
         yield
     tally.update(counters())

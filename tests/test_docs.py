@@ -1,5 +1,6 @@
 """Every Python example in the manual runs as written."""
 
+import ast
 import re
 from pathlib import Path
 
@@ -24,3 +25,9 @@ def test_examples_run(page, server_address, tmp_path, monkeypatch):
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!\w+:|#)([^)#]+)", page.read_text())
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_examples_that_need_more_than_agglo_compile(page):
+    for example in re.findall(r"^```py\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE):
+        compile(example, page.name, "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT)

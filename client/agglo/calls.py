@@ -10,12 +10,12 @@ import numpy as np
 
 from agglo.inputs import job_input
 from agglo.tree import Tree
-from agglo_kernels.arrays import Array, Floats, Ints
 from agglo_kernels.errors import InputError
-from agglo_kernels.events import DistanceRows, Labels, Merges, Progress, Started
-from agglo_kernels.memory import require_memory
+from agglo_kernels.events import DistanceRows, Events, Finished, Labels, Merges, Progress, Started
 from agglo_kernels.options import Options
-from agglo_proto.task import Events, Task
+from agglo_kernels.runtime.arrays import Array, Floats, Ints
+from agglo_kernels.runtime.memory import require_memory
+from agglo_kernels.task import Task
 
 
 class Merge(NamedTuple):
@@ -155,9 +155,11 @@ def tree_from(
     _check_callback("on_merge", on_merge)
     with closing(events):
         started = _start_of(events)
-        linkage = np.empty((started.rows - 1, 4))
+        linkage, finished = np.empty((started.rows - 1, 4)), Finished(())
         for event in events:
-            if isinstance(event, Merges):
+            if isinstance(event, Finished):
+                finished = event
+            elif isinstance(event, Merges):
                 linkage[event.first_step :][: len(event.linkage)] = event.linkage
                 if on_merge is not None:
                     for merge in _one_by_one(event):
@@ -172,6 +174,7 @@ def tree_from(
         options=started.options,
         scaling=scaling,
         weights=weights,
+        algorithm=finished.algorithm,
     )
 
 
@@ -201,7 +204,9 @@ def _one_by_one(batch: Merges) -> Iterator[Merge]:
 
 class _Embedded(Calls):
     def _events(self, task: Task, data: Array, weights: Array | None, scheduler: object) -> Events:
-        return task.run(data, weights, scheduler)
+        from agglo_kernels import engine
+
+        return engine.run(task, data, weights, scheduler)
 
 
 _embedded = _Embedded()

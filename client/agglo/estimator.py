@@ -10,17 +10,17 @@ from agglo.calls import cluster
 from agglo.inputs import Observations, is_large, observations
 from agglo.scipy_linkage import condensed_distances
 from agglo.tree import Tree
+from agglo_kernels.analysis.cuts import check_count, check_cut
 from agglo_kernels.analysis.nodes import children, node_starts
-from agglo_kernels.arrays import Floats, Ints
-from agglo_kernels.cuts import check_count, check_cut
 from agglo_kernels.errors import InputError
-from agglo_kernels.lookalikes import lookalike
-from agglo_kernels.options import GEOMETRIC_METHODS, METRICS
-from agglo_kernels.weights import counted_weights
+from agglo_kernels.options import METRICS, Options
+from agglo_kernels.prepare.lookalikes import lookalike
+from agglo_kernels.prepare.weights import checked_weights, counted_weights
+from agglo_kernels.runtime.arrays import Floats, Ints
 
 try:
     from sklearn.base import BaseEstimator, ClusterMixin
-    from sklearn.utils.validation import check_array, check_is_fitted, check_memory, validate_data
+    from sklearn.utils.validation import check_is_fitted, check_memory, validate_data
 except ImportError as error:
     raise ImportError(
         "agglo.AgglomerativeClustering needs scikit-learn 1.6 or later: "
@@ -78,7 +78,8 @@ class AgglomerativeClustering(ClusterMixin, BaseEstimator):  # type: ignore[misc
             raise InputError(
                 f"Distance matrix should be square, got matrix of shape {given.values.shape}"
             )
-        weights = _checked_weights(sample_weight, count)
+        weights = np.full(count, sample_weight) if np.isscalar(sample_weight) else sample_weight
+        weights = None if weights is None else checked_weights(weights, count, allow_zeros=True)
         self._kept = np.arange(count) if weights is None else np.flatnonzero(weights)
         weights, dropped = None if weights is None else weights[self._kept], len(self._kept) < count
         if self.n_clusters is not None and self.n_clusters > len(self._kept):
@@ -137,7 +138,7 @@ class AgglomerativeClustering(ClusterMixin, BaseEstimator):  # type: ignore[misc
         if not (isinstance(self.metric, str) or callable(self.metric)):
             raise InputError(f"metric must be a name or a function, not {self.metric!r:.80}")
         euclidean = self._own_metric in ("euclidean", "precomputed")
-        if self.linkage in GEOMETRIC_METHODS and not euclidean:
+        if Options(self.linkage).resolved().linkage.geometric and not euclidean:
             raise InputError(
                 f"{self.linkage} linkage needs the euclidean metric, not {self.metric!r:.80}"
             )
@@ -206,21 +207,6 @@ def _fit_tree(
 
     with Client(server) as client:
         return client.cluster(data, method, metric, weights=weights, device=device)
-
-
-def _checked_weights(sample_weight: Any, rows: int) -> Floats | None:
-    if sample_weight is None:
-        return None
-    if np.isscalar(sample_weight):
-        sample_weight = np.full(rows, sample_weight)
-    weights: Floats = check_array(
-        sample_weight, ensure_2d=False, dtype=np.float64, input_name="sample_weight"
-    )
-    if weights.shape != (rows,):
-        raise InputError(f"sample_weight has shape {weights.shape}, expected ({rows},)")
-    if (weights < 0).any() or not weights.any():
-        raise InputError("sample_weight must not be negative, nor every weight zero")
-    return weights
 
 
 def _upper_triangle(square: Any) -> Floats:

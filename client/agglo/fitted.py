@@ -13,12 +13,12 @@ from agglo.whole_numbers import moved_towards_zero
 from agglo_kernels.analysis.nearest import nearest_rows
 from agglo_kernels.analysis.pairs import Pairs, affordable_rows, grouped
 from agglo_kernels.analysis.summaries import centres, medoids
-from agglo_kernels.arrays import Floats, Ints, to_host
 from agglo_kernels.errors import InputError
 from agglo_kernels.events import result_of
-from agglo_kernels.intake import as_numbers
-from agglo_kernels.options import ANGULAR_METRICS, Options
-from agglo_kernels.problem import check, finite_range
+from agglo_kernels.options import Options
+from agglo_kernels.prepare.intake import as_numbers
+from agglo_kernels.prepare.validate import check, finite_range
+from agglo_kernels.runtime.arrays import Floats, Ints, to_host
 
 
 class ClusterSummary(NamedTuple):
@@ -132,7 +132,7 @@ def _measurable(tree: TreeData, *tables: Observations) -> list[Floats]:
         else:
             values = scaled(tree, moved_towards_zero(values, remainders, tree.options)[0])
         parts = np.split(values, np.cumsum([len(table.values) for table in tables[:-1]], dtype=int))
-    if tree.options.metric in ANGULAR_METRICS:
+    if _measure(tree).metric_properties.angular:
         for rows in parts:
             result_of(check(rows, _measure(tree)))
     return parts

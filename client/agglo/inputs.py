@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from agglo.whole_numbers import EXACT_UP_TO, moved_towards_zero, remainders_of
-from agglo_kernels.arrays import Array, Floats, to_host
 from agglo_kernels.errors import InputError
-from agglo_kernels.intake import as_numbers
-from agglo_kernels.memory import require_memory
 from agglo_kernels.options import Options
+from agglo_kernels.prepare.intake import Structured, as_numbers
+from agglo_kernels.runtime.arrays import Array, Floats, to_host
+from agglo_kernels.runtime.memory import require_memory
 
 
 class Observations(NamedTuple):
@@ -26,6 +26,8 @@ def observations(data: Any, metric: str | None = None) -> Observations:
     """Arrays and tensors pass through uncopied. Missing values become NaN, for a later check."""
     if type(data) is np.ndarray:
         return _from_array(data)
+    if isinstance(data, Structured):
+        return Observations(data)
     if isinstance(data, Observations) or is_table(data):
         return Observations(data.values, data.names, data.columns, data.remainders)
     if _is(data, "pandas", "DataFrame"):

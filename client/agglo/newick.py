@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from agglo_kernels.analysis.nodes import highest_merges, node_sizes, node_starts, parents
-from agglo_kernels.arrays import Floats
+from agglo_kernels.runtime.arrays import Floats
 
 # Readers turn an unquoted underscore into a space, so that too needs quotes.
 _NEEDS_NO_QUOTES = re.compile(r"[A-Za-z0-9.-]+").fullmatch

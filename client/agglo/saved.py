@@ -15,9 +15,9 @@ import numpy as np
 from agglo.files import FilePath, atomic_write
 from agglo.tree_data import TreeData
 from agglo_kernels.analysis.nodes import check_linkage
-from agglo_kernels.arrays import Floats
 from agglo_kernels.errors import InputError
 from agglo_kernels.options import SCALES, Options
+from agglo_kernels.runtime.arrays import Floats
 from agglo_kernels.scaling import Scaling
 
 FORMAT = "agglo-tree"
@@ -31,6 +31,7 @@ def write_tree(tree: TreeData, path: FilePath) -> None:
         "format": FORMAT,
         "version": VERSION,
         "options": asdict(tree.options),
+        "algorithm": tree.algorithm,
         "weighted": tree.weights is not None,
         "scaling": tree.scaling and tree.scaling.kind,
         "names": None if tree.names is None else list(map(str, tree.names)),
@@ -87,6 +88,7 @@ def _tree_in(archive: ZipFile, kind: type[AnyTree]) -> AnyTree:
         options=options,
         scaling=scaling,
         weights=_array(archive, "weights") if header["weighted"] else None,
+        algorithm=_texts(header.get("algorithm")) or (),
     )
     check_linkage(tree.linkage)
     return tree

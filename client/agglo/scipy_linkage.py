@@ -8,9 +8,9 @@ import numpy as np
 
 from agglo.calls import cluster
 from agglo.inputs import Observations, is_table, observations
-from agglo_kernels.arrays import Floats, to_host
 from agglo_kernels.errors import InputError
-from agglo_kernels.options import GEOMETRIC_METHODS, METRICS, Options
+from agglo_kernels.options import METRICS, Options
+from agglo_kernels.runtime.arrays import Floats, to_host
 
 
 def linkage(
@@ -47,10 +47,9 @@ def condensed_distances(rows: Floats, method: str, metric: Any, **parameters: Fl
     """`pdist`, once it is clear that the method can use its result and that it fits."""
     from scipy.spatial.distance import pdist
 
-    from agglo_kernels.memory import require_memory
+    from agglo_kernels.runtime.memory import require_memory
 
-    Options(method).resolved()
-    if method in GEOMETRIC_METHODS:
+    if Options(method).resolved().linkage.geometric:
         raise InputError(f"{method} linkage needs the euclidean metric, not {metric!r:.80}")
     require_memory(8 * math.comb(len(rows), 2), f"the {metric!r:.80} distances")
     try:

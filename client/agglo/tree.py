@@ -6,7 +6,7 @@ Methods import what they need when called: making and cutting a tree loads NumPy
 from typing import TYPE_CHECKING, Any
 
 from agglo.tree_data import TreeData
-from agglo_kernels.arrays import Ints
+from agglo_kernels.runtime.arrays import Ints
 
 if TYPE_CHECKING:
     from agglo.files import FilePath
@@ -78,6 +78,7 @@ class Tree(TreeData):
             options=self.options,
             scaling=self.scaling,
             weights=self.weights,
+            algorithm=self.algorithm,
         )
 
     def to_newick(self, path: "FilePath | None" = None, *, first_row: int = 0) -> str:

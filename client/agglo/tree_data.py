@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from agglo_kernels.analysis.cuts import check_cut, cut_at_height, cut_into, widest_gaps
 from agglo_kernels.analysis.nodes import leaf_order
-from agglo_kernels.arrays import Floats, Ints
-from agglo_kernels.cuts import check_cut, cut_at_height, cut_into, widest_gaps
 from agglo_kernels.errors import InputError
 from agglo_kernels.options import Options
+from agglo_kernels.prepare.weights import checked_weights
+from agglo_kernels.runtime.arrays import Floats, Ints
 from agglo_kernels.scaling import Scaling
-from agglo_kernels.weights import checked_weights
 
 _DEFAULT_OPTIONS = Options()
 
@@ -28,6 +28,7 @@ class TreeData:
         options: Options = _DEFAULT_OPTIONS,
         scaling: Scaling | None = None,
         weights: ArrayLike | None = None,
+        algorithm: Sequence[str] = (),
     ) -> None:
         self.linkage: Floats = np.ascontiguousarray(linkage, np.float64)
         """One row for each merge, in SciPy's layout: left, right, height, size."""
@@ -35,6 +36,8 @@ class TreeData:
         self.columns = columns
         self.options = options
         self.scaling = scaling
+        self.algorithm = tuple(algorithm)
+        """The names of the routes that ran, for logs and bug reports."""
         if self.linkage.ndim != 2 or self.linkage.shape[1] != 4:
             raise InputError(f"a linkage has shape (rows - 1, 4), not {self.linkage.shape}")
         if names is not None and len(names) != self.rows:

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from agglo_kernels.arrays import Floats
 from agglo_kernels.errors import InputError
 from agglo_kernels.options import Options
+from agglo_kernels.runtime.arrays import Floats
 
 EXACT_UP_TO = 2**53
 _HARMLESS_SHARE = 1e-10
@@ -46,12 +46,13 @@ def moved_towards_zero(
 ) -> tuple[Floats, Floats | None]:
     """Rows with the distances of values + remainders, and what each column was moved by."""
     by_columns = options.scale in ("standard", "minmax")
-    ratios_only = options.scale == "unit" or options.metric in ("cosine", "jaccard", "precomputed")
+    metric = options.resolved().metric_properties
+    ratios_only = options.scale == "unit" or not (metric.differences or metric.centred)
     if (ratios_only and not by_columns) or values.ndim > 2 or not np.isfinite(values).all():
         return values, None  # nothing is subtracted, or the kernels will name the fault
     shape = values.shape
     values, remainders = values.reshape(len(values), -1), remainders.reshape(len(values), -1)
-    if options.metric in ("correlation", "spearman") and not by_columns:
+    if metric.centred and not by_columns:
         moved = _moved(values.T, remainders.T, "row")[0].T
         return moved.reshape(shape), None
     # Scaling rounds to 16 digits of a column's extent, so it needs no more than those.

@@ -9,11 +9,14 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
-from agglo_kernels.arrays import Array, array_module, to_host
-from agglo_kernels.backend import Backend
+from agglo_kernels.algorithms.backend import Backend
+from agglo_kernels.cuda.source import has_kernel
 from agglo_kernels.errors import DeviceError
-from agglo_kernels.memory import memory_needed, require_memory
+from agglo_kernels.forms import Form
 from agglo_kernels.options import Options
+from agglo_kernels.prepare.intake import Structured, outline_of
+from agglo_kernels.runtime.arrays import Array, array_module, to_host
+from agglo_kernels.runtime.memory import require_memory
 
 _Steps = TypeVar("_Steps", bound=Generator[Any, None, Any])
 _log = logging.getLogger("agglo")
@@ -25,19 +28,13 @@ _FEW_COLUMNS = 4
 _USABLE_SHARE = 0.9
 
 
-def open_backend(array: Array, options: Options, scheduler: object) -> Backend:
+def open_backend(data: Array, options: Options, form: Form) -> Backend:
     """A back end with room for this job; the options are resolved."""
-    index = None if options.device == "cpu" else _choose_gpu(array, options)
-    local = _backend(index)  # first, since under ulimit -v the compiler takes from the same room
+    index = None if options.device == "cpu" else _choose_gpu(data, options)
+    backend = _backend(index)  # first, since under ulimit -v the compiler takes from the same room
     if index is None:
-        copies = array.dtype != "float64" or not array.flags.c_contiguous
-        copies += array_module(array) is not np
-        require_memory(memory_needed(array.shape, options, copies), "clustering this data")
-    if scheduler is None:
-        return local
-    from agglo_kernels.distributed.backend import connect
-
-    return connect(scheduler, array, options, local)
+        require_memory(form.memory_needed(outline_of(data), options), "clustering this data")
+    return backend
 
 
 def backend_on(device: str) -> Backend:
@@ -47,19 +44,19 @@ def backend_on(device: str) -> Backend:
     return _backend(None if device == "cpu" else _working_gpu(device))
 
 
-def confined(device: str, steps: _Steps) -> _Steps:
+def on_device(device: str, steps: _Steps) -> _Steps:
     """These steps, run on that device whichever thread resumes them."""
     if not device.startswith("cuda"):
         return steps
     from agglo_kernels.cuda import session
 
-    return cast(_Steps, session.confined(int(device.partition(":")[2]), steps))
+    return cast(_Steps, session.on_device(int(device.partition(":")[2]), steps))
 
 
 def placed(array: Array, backend: Backend) -> Array:
-    """The array on the back end's device, copied only if it is elsewhere. Call it `confined`."""
+    """The array on the back end's device, copied only if it is elsewhere. Call it `on_device`."""
     if backend.xp is np:
-        return to_host(array)
+        return array if isinstance(array, Structured) else to_host(array)
     from agglo_kernels.cuda import session
 
     return session.upload(array)
@@ -68,29 +65,21 @@ def placed(array: Array, backend: Backend) -> Array:
 def working_gpus() -> tuple[str, ...]:
     """Names ("cuda:0", ...) of the GPUs that pass a self-test. This starts CUDA in this process."""
     with suppress(ImportError, DeviceError):
-        from agglo_kernels.cuda import cards
+        from agglo_kernels.cuda import gpus
 
-        names = (f"cuda:{index}" for index in range(cards.count()))
+        names = (f"cuda:{index}" for index in range(gpus.count()))
         return tuple(name for name in names if _gpu_if_any(name) is not None)
     return ()
 
 
-def warm_up(device: str) -> None:
-    """Compile or load every kernel of "cpu" or "cuda:N"; DeviceError if it does not work."""
-    from agglo_kernels.exercises import exercise
-
-    for each in dict.fromkeys((device, "cpu")):  # `auto` gives small jobs to the CPU
-        exercise(each)
-
-
 def _backend(gpu: int | None) -> Backend:
     if gpu is None:
-        from agglo_kernels.cpu.backend import CpuBackend
+        from agglo_kernels.cpu.backend import cpu_backend
 
-        return CpuBackend()
-    from agglo_kernels.cuda.backend import CudaBackend
+        return cpu_backend()
+    from agglo_kernels.cuda.backend import cuda_backend
 
-    return CudaBackend(gpu)
+    return cuda_backend(gpu)
 
 
 def _choose_gpu(array: Array, options: Options) -> int | None:
@@ -98,31 +87,40 @@ def _choose_gpu(array: Array, options: Options) -> int | None:
     on_a_gpu, automatic = array_module(array) is not np, options.device == "auto"
     if automatic and not on_a_gpu and not _gpu_pays(array.shape, options):
         return None
+    if isinstance(array, Structured) or not has_kernel(options):
+        if automatic:
+            return None
+        what = (
+            f"{array.form} input"
+            if isinstance(array, Structured)
+            else f"the {options.metric} metric"
+        )
+        raise DeviceError(f"{what} has no GPU kernel: use the device cpu or auto")
     wanted = "cuda" if automatic else options.device
     if wanted == "cuda" and on_a_gpu:
         wanted = f"cuda:{array.device.id}"
     index = _gpu_if_any(wanted) if automatic else _working_gpu(wanted)
     if index is None:
         return None
-    from agglo_kernels.cuda import cards, session
+    from agglo_kernels.cuda import gpus, session
 
-    needed = cards.memory_needed(index, array, options)
-    if automatic and needed > _USABLE_SHARE * cards.memory_of(index)[1]:
+    needed = gpus.memory_needed(index, array, options)
+    if automatic and needed > _USABLE_SHARE * gpus.memory_of(index)[1]:
         _log.warning("the job is too large for cuda:%d, so it runs on the CPU", index)
         return None
-    cards.require_room(index, needed)
+    gpus.require_room(index, needed)
     if on_a_gpu:
         session.wait_for(array)
     return index
 
 
 def _gpu_pays(shape: tuple[int, ...], options: Options) -> bool:
-    if options.metric == "precomputed" or not shape:  # the upload would take as long as the job
+    if options.metric_properties.stored or not shape:  # the upload would take as long as the job
         return False
     rows, columns = shape[0], math.prod(shape[1:])
-    if columns <= _FEW_COLUMNS and options.method in ("centroid", "median"):
+    if columns <= _FEW_COLUMNS and not options.linkage.reducible:
         return False  # one merge at a time, each of which the CPU's tree makes in microseconds
-    if columns <= _FEW_COLUMNS and options.method in ("ward", "single"):
+    if columns <= _FEW_COLUMNS and (options.linkage.geometric or options.linkage.spanning_tree):
         return rows >= GPU_TREE_ROWS
     return rows * rows * (columns + 32) >= GPU_WORK
 
@@ -130,9 +128,9 @@ def _gpu_pays(shape: tuple[int, ...], options: Options) -> bool:
 def _working_gpu(device: str) -> int:
     """The index of "cuda:N", or for "cuda" of the first GPU that works."""
     try:
-        from agglo_kernels.cuda import cards
+        from agglo_kernels.cuda import gpus
 
-        present = range(cards.count())
+        present = range(gpus.count())
     except ImportError as error:
         reason = f"CuPy cannot be loaded ({error}); install the cuda12 or cuda13 extra"
         raise DeviceError(f"no working GPU: {reason}") from error
@@ -140,7 +138,7 @@ def _working_gpu(device: str) -> int:
         raise DeviceError(f"no working GPU: {error}") from None
     number, faults = device.partition(":")[2], []
     for index in present[int(number) :][:1] if number else present:
-        if (fault := cards.fault(index)) is None:
+        if (fault := gpus.fault(index)) is None:
             return index
         faults.append(fault)
     reason = "; ".join(faults) or f"there is no {device}, as CUDA sees {len(present)} GPUs"

@@ -3,8 +3,8 @@
 from collections.abc import Generator
 from typing import NamedTuple, TypeAlias, TypeVar, cast
 
-from agglo_kernels.arrays import Array, Floats, Ints
 from agglo_kernels.options import Options
+from agglo_kernels.runtime.arrays import Array, Floats, Ints
 from agglo_kernels.scaling import Scaling
 
 COMPILING, PREPARING = "compiling", "preparing"
@@ -49,7 +49,15 @@ class DistanceRows(NamedTuple):
     distances: Floats
 
 
-Event: TypeAlias = Started | Progress | Merges | Labels | DistanceRows
+class Finished(NamedTuple):
+    """After the whole result."""
+
+    algorithm: tuple[str, ...]
+    """The names of the routes that ran, in order."""
+
+
+Event: TypeAlias = Started | Progress | Merges | Labels | DistanceRows | Finished
+Events: TypeAlias = Generator[Event, None, None]
 
 
 class Found(NamedTuple):

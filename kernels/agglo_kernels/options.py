@@ -6,16 +6,13 @@ from dataclasses import dataclass
 from numbers import Real
 
 from agglo_kernels.errors import InputError
+from agglo_kernels.linkages import LINKAGE_TABLE, Linkage
+from agglo_kernels.metrics import ALIASES, METRIC_TABLE, Metric
 
-METHODS = ("single", "complete", "average", "weighted", "ward", "centroid", "median")
-GEOMETRIC_METHODS = ("ward", "centroid", "median")
-ANGULAR_METRICS = ("cosine", "correlation", "spearman")
-METRICS = (
-    *("euclidean", "sqeuclidean", "cityblock", "manhattan", "chebyshev", "minkowski"),
-    *ANGULAR_METRICS,
-    *("hamming", "jaccard", "precomputed"),
-)
+METHODS = tuple(linkage.name for linkage in LINKAGE_TABLE)
+METRICS = (*(metric.name for metric in METRIC_TABLE), *ALIASES)
 SCALES = ("standard", "minmax", "unit")
+_DEVICE = re.compile(r"auto|cpu|cuda(:[0-9]{1,3})?")
 
 
 @dataclass(frozen=True)
@@ -33,11 +30,14 @@ class Options:
         _check_choice("method", self.method, METHODS)
         _check_choice("metric", self.metric, METRICS)
         _check_choice("scale", self.scale, SCALES)
-        if not re.fullmatch(r"auto|cpu|cuda(:[0-9]{1,3})?", str(self.device)):
+        if not _DEVICE.fullmatch(str(self.device)):
             raise InputError(f"unknown device {self.device!r:.80}: use auto, cpu, cuda or cuda:N")
-        metric = "cityblock" if self.metric == "manhattan" else self.metric or "euclidean"
+        metric = ALIASES.get(self.metric or "", self.metric or "euclidean")
         method = self.method or ("ward" if metric == "euclidean" else "average")
-        if method in GEOMETRIC_METHODS and metric not in ("euclidean", "precomputed"):
+        if LINKAGE_TABLE[METHODS.index(method)].geometric and metric not in (
+            "euclidean",
+            "precomputed",
+        ):
             raise InputError(
                 f"{method} linkage needs the euclidean or precomputed metric, not {metric}; "
                 "single, complete, average and weighted take any metric"
@@ -45,6 +45,19 @@ class Options:
         if metric == "precomputed" and self.scale is not None:
             raise InputError("scale applies to observations, not to precomputed distances")
         return Options(method, metric, _power(metric, self.p), self.scale, self.device)
+
+    @property
+    def linkage(self) -> Linkage:
+        """The row of the method. This and the next are for resolved options."""
+        return LINKAGE_TABLE[METHODS.index(str(self.method))]
+
+    @property
+    def metric_properties(self) -> Metric:
+        """The row of the metric, or of the quicker one that equals it for this p."""
+        named = METRIC_TABLE[METRICS.index(str(self.metric))]
+        if self.p is None:
+            return named
+        return next((m for m in METRIC_TABLE if m.degree == 1 and m.box_power == self.p), named)
 
 
 def _check_choice(name: str, value: object, choices: tuple[str, ...]) -> None:

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from agglo_kernels.arrays import Array, Floats, array_module
-from agglo_kernels.errors import InputError
+from agglo_kernels.prepare.row_transforms import unit_rows
+from agglo_kernels.runtime.arrays import Array, Floats, array_module
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,14 +22,3 @@ class Scaling:
         scaled = data - xp.asarray(self.centre)
         scaled /= xp.asarray(self.spread)
         return scaled
-
-
-def unit_rows(data: Array) -> Array:
-    """A copy with each row scaled to length 1, whatever its magnitude."""
-    xp = array_module(data)
-    largest = xp.maximum(data.max(axis=1), -data.min(axis=1))
-    if not largest.all():
-        raise InputError(f"row {int(largest.argmin())} is all zeros, so it has no direction")
-    rows = data / largest[:, None]
-    rows /= xp.sqrt((rows * rows).sum(axis=1))[:, None]
-    return rows

@@ -5,20 +5,28 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from agglo_kernels.errors import InputError
-from agglo_kernels.events import DistanceRows, Event, Labels, Merges, Progress, Started
+from agglo_kernels.events import DistanceRows, Event, Finished, Labels, Merges, Progress, Started
 from agglo_kernels.options import Options
+from agglo_kernels.prepare.intake import DENSE, Outline, Part
 from agglo_kernels.scaling import Scaling
-from agglo_proto.task import Layout, Task
+from agglo_kernels.task import Task
+from agglo_proto.layout import Layout
 from agglo_proto.v1 import clustering_pb2 as pb
 
 SERVICE = pb.DESCRIPTOR.services_by_name["ClusteringService"]
 JOB_METHODS = {name for name in SERVICE.methods_by_name if "Job" in name} | {"ReadAttachment"}
 """The methods for which it matters who is calling."""
-_DTYPES = {
+_DENSE_TYPES = {
     pb.NUMBER_TYPE_UNSPECIFIED: "<f8",
     pb.NUMBER_TYPE_FLOAT64: "<f8",
     pb.NUMBER_TYPE_FLOAT32: "<f4",
 }
+_TYPES = _DENSE_TYPES | {
+    pb.NUMBER_TYPE_INT64: "<i8",
+    pb.NUMBER_TYPE_INT32: "<i4",
+    pb.NUMBER_TYPE_UINT8: "|u1",
+}
+_NUMBER_TYPES = {dtype: number for number, dtype in _TYPES.items()}
 
 
 def options_message(options: Options) -> pb.Options:
@@ -59,14 +67,30 @@ def read_task(message: pb.Task) -> Task:
 
 
 def layout_message(layout: Layout) -> pb.Upload:
-    number_type = pb.NUMBER_TYPE_FLOAT32 if layout.dtype == "<f4" else pb.NUMBER_TYPE_FLOAT64
-    return pb.Upload(shape=layout.shape, number_type=number_type, weighted=layout.weighted)
+    form, shape, parts = layout.outline
+    message = pb.Upload(
+        shape=shape, number_type=_NUMBER_TYPES[parts[0].dtype], weighted=layout.weighted
+    )
+    if form != DENSE:  # a server that knows no parts refuses this type, and so cannot misread them
+        message.form, message.number_type = form, pb.NUMBER_TYPE_PARTS
+        for name, size, dtype in parts:
+            message.parts.add(name=name, shape=size, number_type=_NUMBER_TYPES[dtype])
+    return message
 
 
 def read_layout(message: pb.Upload) -> Layout:
-    if message.number_type not in _DTYPES:
+    if message.number_type in _DENSE_TYPES:
+        return Layout.dense(
+            tuple(message.shape), _DENSE_TYPES[message.number_type], message.weighted
+        )
+    if message.number_type != pb.NUMBER_TYPE_PARTS:
         raise InputError(f"unknown number type {message.number_type}")
-    return Layout(tuple(message.shape), _DTYPES[message.number_type], message.weighted)
+    if message.form == DENSE or any(
+        p.number_type not in _TYPES or len(p.shape) > 2 for p in message.parts
+    ):
+        raise InputError("parts need a form of their own, known types and at most two dimensions")
+    parts = (Part(part.name, tuple(part.shape), _TYPES[part.number_type]) for part in message.parts)
+    return Layout(Outline(message.form, tuple(message.shape), tuple(parts)), message.weighted)
 
 
 def started_message(started: Started) -> pb.Started:
@@ -105,3 +129,5 @@ def read_events(messages: Iterable[pb.Event]) -> Iterator[Event]:
                 block = message.distances
                 distances = np.frombuffer(block.records, "<f8").reshape(-1, rows)
                 yield DistanceRows(block.first, distances)
+            case "finished":
+                yield Finished(tuple(message.finished.algorithm))

@@ -1,6 +1,6 @@
 import pytest
 
-from agglo_kernels.cpu.backend import CpuBackend
+from agglo_kernels.cpu.strategy import CpuStrategy
 from agglo_kernels.distributed import blocks, replicas
 from tests.distributed.clusters import Cluster
 
@@ -19,4 +19,4 @@ def many_blocks(monkeypatch):
     """Cut small inputs as finely as large ones."""
     monkeypatch.setattr(replicas, "shard_count", lambda rows: 3)
     monkeypatch.setattr(blocks, "TASK_WORK", 3e5)
-    monkeypatch.setattr(CpuBackend, "few_rows", 300)
+    monkeypatch.setattr(CpuStrategy, "few_rows", 300)

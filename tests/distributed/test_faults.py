@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 import agglo
-from agglo_kernels.distributed import spread, team
-from agglo_kernels.distributed.team import WAITING, Team
+from agglo_kernels.distributed import connection, search
+from agglo_kernels.distributed.connection import WAITING, Connection
 from tests.distributed.clusters import Cluster
 from tests.samples import sample
 from tests.servers import wait_until
@@ -68,9 +68,9 @@ def test_neither_the_number_of_workers_nor_losing_one_changes_a_bit(
 
     ties = sample("small-integers", 2000, 20)
     for data, method, owner, step, number in [
-        (DATA, "ward", spread, "fold", 1),  # in the first scan
-        (ties, "ward", Team, "place", 5),  # while changes are on their way
-        (ties, "average", spread, "fold", 7),  # with shards that were built on the workers
+        (DATA, "ward", search, "combine", 1),  # in the first scan
+        (ties, "ward", Connection, "place", 5),  # while changes are on their way
+        (ties, "average", search, "combine", 7),  # with shards that were built on the workers
     ]:
         expected = agglo.cluster(data, method, scheduler=pair.client).linkage
         with monkeypatch.context() as patch:
@@ -85,27 +85,27 @@ def test_neither_the_number_of_workers_nor_losing_one_changes_a_bit(
 
 def test_a_job_waits_for_its_only_worker_to_be_replaced(cluster, many_blocks, monkeypatch):
     workers, replaced = cluster.add_workers(1), []
-    before_call(monkeypatch, spread, "fold", 8, lambda: cluster.kill(workers))
+    before_call(monkeypatch, search, "combine", 8, lambda: cluster.kill(workers))
 
     def replace(*_):
         if not replaced:
             replaced.extend(cluster.add_workers(1))
 
-    muster = Team.muster
+    wait_for_workers = Connection.wait_for_workers
 
     def watched(*given):
-        for progress in muster(*given):
+        for progress in wait_for_workers(*given):
             assert progress.stage == WAITING
             yield replace() or progress
 
-    monkeypatch.setattr(Team, "muster", watched)
+    monkeypatch.setattr(Connection, "wait_for_workers", watched)
     tree = agglo.cluster(DATA, scheduler=cluster.client)
     assert replaced
     np.testing.assert_allclose(tree.linkage, agglo.cluster(DATA).linkage, rtol=1e-12)
 
     monkeypatch.undo()
-    monkeypatch.setattr(team, "_RESTART_SECONDS", 0.2)
-    before_call(monkeypatch, spread, "fold", 1, lambda: cluster.kill(replaced))
+    monkeypatch.setattr(connection, "_RESTART_SECONDS", 0.2)
+    before_call(monkeypatch, search, "combine", 1, lambda: cluster.kill(replaced))
     with pytest.raises(agglo.DeviceError, match="no workers"):
         agglo.cluster(DATA, scheduler=cluster.client)
 
@@ -161,7 +161,7 @@ def test_an_unreachable_scheduler(impatient):
 def test_a_scheduler_that_ends_in_mid_job(tmp_path, monkeypatch, impatient):
     with Cluster(tmp_path) as cluster:
         cluster.add_workers(1)
-        before_call(monkeypatch, spread, "fold", 1, lambda: cluster.kill(cluster.processes[:1]))
+        before_call(monkeypatch, search, "combine", 1, lambda: cluster.kill(cluster.processes[:1]))
         with pytest.raises(agglo.DeviceError, match="scheduler was lost"):
             agglo.cluster(DATA, scheduler=cluster.address)
 

@@ -3,9 +3,11 @@ import pytest
 from scipy.spatial.distance import pdist
 
 import agglo
-from agglo_kernels.cpu.backend import CpuBackend
-from agglo_kernels.distributed import spread
-from agglo_kernels.distributed.team import Team
+from agglo_kernels.algorithms.routes import Route
+from agglo_kernels.cpu.search.searcher import CpuSearch
+from agglo_kernels.cpu.strategy import CpuStrategy
+from agglo_kernels.distributed import search
+from agglo_kernels.distributed.connection import Connection
 from agglo_kernels.options import METHODS
 from tests.oracle import assert_exact
 from tests.samples import sample
@@ -29,7 +31,7 @@ def recorded(monkeypatch, owner, name):
 @pytest.mark.parametrize(("kind", "columns"), [("blobs", 40), ("blobs", 6), ("offset", 12)])
 def test_the_tree_is_that_of_one_machine(pair, many_blocks, monkeypatch, method, kind, columns):
     data, weights = sample(kind, 1200, columns), np.random.default_rng(1).uniform(1, 9, 1200)
-    folded = recorded(monkeypatch, spread, "fold")
+    folded = recorded(monkeypatch, search, "combine")
     tree = agglo.cluster(data, method, weights=weights, scheduler=pair.client)
     assert len(folded) >= 6
     assert_same(tree.linkage, agglo.cluster(data, method, weights=weights).linkage)
@@ -53,13 +55,13 @@ def test_other_metrics(pair, method, metric, p):
 @pytest.mark.parametrize("method", ["single", "complete", "ward"])
 @pytest.mark.parametrize("kind", ["binary", "duplicates", "grid", "hub", "outlier", "tight-groups"])
 def test_ties_and_awkward_data_stay_exact(pair, many_blocks, monkeypatch, kind, method):
-    monkeypatch.setattr(CpuBackend, "few_rows", 8)
+    monkeypatch.setattr(CpuStrategy, "few_rows", 8)
     data = sample(kind, 240, 18)
     assert_exact(data, agglo.cluster(data, method, scheduler=pair.client).linkage, method)
 
 
 def test_more_ties_than_the_lists_hold(pair, many_blocks, monkeypatch):
-    monkeypatch.setattr(CpuBackend, "few_rows", 8)
+    monkeypatch.setattr(CpuStrategy, "few_rows", 8)
     tree = agglo.cluster(np.eye(200), "average", "hamming", scheduler=pair.client)
     assert_exact(np.eye(200), tree.linkage, "average", "hamming")
 
@@ -75,14 +77,14 @@ def test_labels_by_height_and_by_count(pair, many_blocks, method):
 
 
 def test_merges_stream_before_the_last_search(pair, many_blocks, monkeypatch):
-    data, folded = sample("gaussian", 3000, 20), recorded(monkeypatch, spread, "fold")
+    data, folded = sample("gaussian", 3000, 20), recorded(monkeypatch, search, "combine")
     seen = [(merge.height, len(folded)) for merge in agglo.stream(data, scheduler=pair.client)]
     assert 0 < seen[0][1] < seen[-1][1]
     np.testing.assert_allclose([height for height, _ in seen], agglo.cluster(data).linkage[:, 2])
 
 
 def test_a_row_is_sent_once_and_then_only_unions(pair, many_blocks, monkeypatch):
-    placed = recorded(monkeypatch, Team, "place")
+    placed = recorded(monkeypatch, Connection, "place")
     agglo.cluster(sample("gaussian", 2000, 20), scheduler=pair.client)
     sent = [(shard.fields["owner"], shard.fields["size"]) for _, shard, _ in placed]
     clusters = np.concatenate(sent, axis=1).T
@@ -92,10 +94,10 @@ def test_a_row_is_sent_once_and_then_only_unions(pair, many_blocks, monkeypatch)
 
 @pytest.mark.parametrize("method", ["complete", "average", "weighted"])
 def test_the_coordinator_makes_no_pass_over_the_members(pair, monkeypatch, method):
-    greedy, searches = (recorded(monkeypatch, CpuBackend, n) for n in ("greedy", "exact_search"))
-    agglo.cluster(sample("blobs", 3000, 30), method, scheduler=pair.client)
-    assert not greedy
-    assert sum(clusters.size[queries].sum() for _, clusters, _, queries, *_ in searches) < 300
+    searches = recorded(monkeypatch, CpuSearch, "exact")
+    tree = agglo.cluster(sample("blobs", 3000, 30), method, scheduler=pair.client)
+    assert {Route.DASK_SEARCH, Route.DASK_MATRIX} <= {*tree.algorithm}
+    assert sum(query.clusters.size[query.queries].sum() for _, query in searches) < 300
 
 
 @pytest.mark.parametrize(
@@ -117,7 +119,7 @@ def test_jobs_that_stay_on_the_coordinator_say_so(pair, caplog, data, options, r
 
 def test_kernel_threads_follow_the_workers_threads(pair):
     def threads(dask_worker):
-        from agglo_kernels.threads import thread_count
+        from agglo_kernels.runtime.threads import thread_count
 
         return dask_worker.state.nthreads, thread_count()
 

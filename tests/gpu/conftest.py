@@ -12,15 +12,17 @@ import pytest
 
 import agglo_kernels.cuda
 from agglo_kernels import devices
+from agglo_kernels.cuda import strategy
 
 _LOAD_CUPY = (
     "backend",
-    "cards",
-    "greedy",
+    "gpus",
+    "generic",
     "kdtree",
     "launch",
     "merging",
     "products",
+    "searcher",
     "session",
     "tiles",
 )
@@ -50,24 +52,24 @@ def gpu():
 @pytest.fixture
 def trusted(gpu, monkeypatch):
     """Leave out the self-test, so that a fault shows in the test that is about it."""
-    monkeypatch.setattr(gpu.cards, "fault", lambda index: None)
+    monkeypatch.setattr(gpu.gpus, "fault", lambda index: None)
 
 
 @pytest.fixture
 def by_lists(gpu, trusted, monkeypatch):
     """Send small inputs down the paths that large ones take."""
-    monkeypatch.setattr(gpu.backend.CudaBackend, "few_rows", 8)
+    monkeypatch.setattr(strategy.CudaStrategy, "few_rows", 8)
 
 
 @pytest.fixture
 def in_slices(gpu, by_lists, monkeypatch):
     """Also cut all work into as many pieces as a large input's."""
     for module, name, value in [
-        (gpu.backend, "LONG_LIST", 19),
-        (gpu.backend, "WARP_WORK", 1000),
-        (gpu.greedy, "ROW_BYTES", 8 * 40 * 40),
-        (gpu.greedy, "COLUMNS_A_BLOCK", 70),
-        (gpu.greedy, "STEPS", 25),
+        (strategy, "LONG_LIST", 19),
+        (gpu.searcher, "WARP_WORK", 1000),
+        (strategy, "MATRIX_BYTES", 8 * 40 * 40),
+        (gpu.generic, "COLUMNS_A_BLOCK", 70),
+        (gpu.generic, "STEPS", 25),
         (gpu.kdtree, "QUERIES", 50),
         (gpu.launch, "SLICE", 1),
         (gpu.products, "QUERY_PANELS", 1),

@@ -11,7 +11,9 @@ import agglo
 from agglo_kernels import devices, engine
 from agglo_kernels.errors import CapacityError, DeviceError
 from agglo_kernels.events import Merges, Progress
+from agglo_kernels.forms import FORMS
 from agglo_kernels.options import Options
+from agglo_kernels.task import Task
 from tests.oracle import assert_exact
 from tests.samples import sample
 
@@ -35,7 +37,7 @@ def pools(gpu, monkeypatch):
 
 
 def test_a_sound_gpu_passes_its_self_test(gpu):
-    assert gpu.cards.fault(0) is None
+    assert gpu.gpus.fault(0) is None
 
 
 def test_a_wrong_result_fails_the_self_test(gpu, monkeypatch):
@@ -45,11 +47,11 @@ def test_a_wrong_result_fails_the_self_test(gpu, monkeypatch):
         return (yield from distances(*arguments)) * (1 + 1e-7)
 
     monkeypatch.setattr(gpu.tiles, "distances", slightly_off)
-    assert "wrong tree" in gpu.cards.fault.__wrapped__(0)
+    assert "wrong tree" in gpu.gpus.fault.__wrapped__(0)
 
 
 def test_a_broken_gpu_is_an_error_or_a_logged_fallback(gpu, worth_a_gpu, monkeypatch, caplog):
-    monkeypatch.setattr(gpu.cards, "fault", lambda index: "it is on fire")
+    monkeypatch.setattr(gpu.gpus, "fault", lambda index: "it is on fire")
     with pytest.raises(DeviceError, match="no working GPU: it is on fire"):
         agglo.cluster(DATA, device="cuda")
     assert agglo.cluster(DATA).device == "cpu"
@@ -60,7 +62,7 @@ def test_a_broken_gpu_is_an_error_or_a_logged_fallback(gpu, worth_a_gpu, monkeyp
 def test_auto_takes_the_gpu_for_large_jobs_only(gpu, trusted):
     def choice(rows, columns, method):
         array = np.broadcast_to(0.0, (rows, columns))
-        return devices.open_backend(array, Options(method).resolved(), None).name
+        return devices.open_backend(array, Options(method).resolved(), FORMS["dense"]).name
 
     assert choice(1000, 32, "ward") == choice(10**6, 2, "centroid") == "cpu"
     assert choice(10**5, 32, "ward") == choice(10**6, 2, "single") == "cuda:0"
@@ -120,7 +122,10 @@ def test_bad_input(trusted, data, metric, message):
 
 
 def test_any_thread_may_resume_a_job(gpu, in_slices):
-    events, batches = engine.cluster(DATA, Options("ward", device=devices.working_gpus()[-1])), []
+    events, batches = (
+        engine.run(Task("merges", Options("ward", device=devices.working_gpus()[-1])), DATA),
+        [],
+    )
     while True:
         with ThreadPoolExecutor(1) as thread:
             if (event := thread.submit(next, events, None).result()) is None:
@@ -131,8 +136,8 @@ def test_any_thread_may_resume_a_job(gpu, in_slices):
 
 
 def test_a_search_reports_and_can_be_cancelled(in_slices, pools, monkeypatch):
-    monkeypatch.setattr("agglo_kernels.run._REPORT_SECONDS", 0)
-    events = engine.cluster(sample("blobs", 200, 10), Options("ward", device="cuda"))
+    monkeypatch.setattr("agglo_kernels.algorithms.run._REPORT_SECONDS", 0)
+    events = engine.run(Task("merges", Options("ward", device="cuda")), sample("blobs", 200, 10))
     report = next(event for event in events if isinstance(event, Progress) and event.done)
     assert (report.stage, report.total) == ("finding neighbours", 200)
     assert pools[0].total_bytes() > 0
@@ -143,8 +148,8 @@ def test_a_search_reports_and_can_be_cancelled(in_slices, pools, monkeypatch):
 @pytest.mark.parametrize("method", ["single", "ward", "average", "centroid"])
 def test_memory_stays_within_the_estimate_and_is_given_back(gpu, by_lists, pools, method):
     data, options = sample("duplicates", 100, 100), Options(method, scale="standard", device="cuda")
-    peak = max(pools[0].total_bytes() for _ in engine.cluster(data, options))
-    assert data.nbytes < peak <= gpu.cards.memory_needed(0, data, options.resolved())
+    peak = max(pools[0].total_bytes() for _ in engine.run(Task("merges", options), data))
+    assert data.nbytes < peak <= gpu.gpus.memory_needed(0, data, options.resolved())
     assert pools[0].total_bytes() == 0
 
 
@@ -163,7 +168,7 @@ def test_tiles_follow_the_free_memory_and_change_no_bit(gpu, by_lists, monkeypat
 
     monkeypatch.setattr(gpu.tiles, "distances", measured)
     monkeypatch.setattr(gpu.tiles, "LEAST_SLAB", 1)
-    monkeypatch.setattr(gpu.cards, "require_room", lambda index, needed: None)
+    monkeypatch.setattr(gpu.gpus, "require_room", lambda index, needed: None)
     for free in (10**9, 100_000):
         monkeypatch.setattr(gpu.cupy.cuda.runtime, "memGetInfo", lambda free=free: (free, 10**10))
         first_tile.append(0)
@@ -173,10 +178,10 @@ def test_tiles_follow_the_free_memory_and_change_no_bit(gpu, by_lists, monkeypat
 
 
 def test_too_little_memory(gpu, trusted, worth_a_gpu, monkeypatch):
-    monkeypatch.setattr(gpu.cards, "memory_of", lambda index: (1000, 10**10))
+    monkeypatch.setattr(gpu.gpus, "memory_of", lambda index: (1000, 10**10))
     with pytest.raises(CapacityError, match=r"on cuda:0, but only 0\.00 of its 10\.00 GB is free"):
         agglo.cluster(DATA)
-    monkeypatch.setattr(gpu.cards, "memory_of", lambda index: (1000, 1000))
+    monkeypatch.setattr(gpu.gpus, "memory_of", lambda index: (1000, 1000))
     assert agglo.cluster(DATA).device == "cpu"
     with pytest.raises(CapacityError):
         agglo.cluster(DATA, device="cuda")
@@ -188,9 +193,9 @@ def test_cuda_errors_become_ours(gpu):
         raise error
 
     with pytest.raises(CapacityError, match="cuda:0 ran out of memory"):
-        list(devices.confined("cuda:0", failing(gpu.cupy.cuda.memory.OutOfMemoryError(1, 1))))
+        list(devices.on_device("cuda:0", failing(gpu.cupy.cuda.memory.OutOfMemoryError(1, 1))))
     with pytest.raises(DeviceError, match="cuda:0 failed"):
-        list(devices.confined("cuda:0", failing(gpu.cupy.cuda.runtime.CUDARuntimeError(700))))
+        list(devices.on_device("cuda:0", failing(gpu.cupy.cuda.runtime.CUDARuntimeError(700))))
 
 
 def test_device_arrays_do_not_mix_with_the_hosts(gpu):

@@ -6,6 +6,8 @@ from scipy.cluster import hierarchy
 from scipy.spatial.distance import pdist, squareform
 
 import agglo
+from agglo_kernels.algorithms.routes import Route
+from agglo_kernels.cuda.strategy import CudaStrategy
 from agglo_kernels.options import METHODS
 from tests.kernels.test_exactness import ANY_METRIC, METRICS
 from tests.oracle import assert_exact, point_distances
@@ -45,7 +47,7 @@ def test_work_cut_into_slices(in_slices, method, kind, rows, columns):
 
 @pytest.mark.parametrize("columns", [2, 35])
 @pytest.mark.parametrize("kind", ["blobs", "grid", "hub", "offset", "outlier", "tight-groups"])
-def test_greedy_slices_with_no_room_for_the_matrix(in_slices, kind, columns):
+def test_the_generic_loop_in_slices_with_no_room_for_the_matrix(in_slices, kind, columns):
     data = sample(kind, 80, columns)
     for method in ("centroid", "median"):
         assert_exact(data, linkage(data, method), method)
@@ -129,3 +131,18 @@ def test_the_order_of_threads_changes_no_bit(gpu, in_slices, monkeypatch, method
     first = linkage(data, method)
     assert_exact(data, first, method)
     assert np.array_equal(first, linkage(data, method))
+
+
+@pytest.mark.parametrize(
+    ("forced", "method"),
+    [
+        *((route, "ward") for route in (Route.KD_TREE, Route.PRODUCTS, Route.BRUTE_FORCE)),
+        *((route, "ward") for route in (Route.ROUNDS, Route.GENERIC_MATRIX, Route.GENERIC_CENTRES)),
+        *((route, "average") for route in (Route.ROUNDS_ON_MATRIX, Route.GENERIC_ROWS)),
+    ],
+)
+def test_a_forced_route_runs_and_is_exact(by_lists, monkeypatch, forced, method):
+    monkeypatch.setattr(CudaStrategy, "forced", {forced})
+    tree = agglo.cluster(data := sample("gaussian", 70, 3), method, device="cuda")
+    assert forced in tree.algorithm
+    assert_exact(data, tree.linkage, method)

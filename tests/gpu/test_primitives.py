@@ -6,9 +6,11 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 
-from agglo_kernels.arrays import to_host
+from agglo_kernels.algorithms.state import Clusters, Neighbours, Points, Query
 from agglo_kernels.devices import backend_on
-from agglo_kernels.state import SQUARES, WARD, Clusters, Neighbours, Points
+from agglo_kernels.linkages import WARD
+from agglo_kernels.metrics import SQEUCLIDEAN
+from agglo_kernels.runtime.arrays import to_host
 from tests.samples import KINDS, sample
 
 
@@ -23,16 +25,17 @@ def finish(steps):
 def search(backend, data, mass, groups, exact=False):
     """Each row's listed neighbours and bounds, and all the true scores."""
     xp, n = backend.xp, len(data)
-    points = Points(xp.asarray(data), n, SQUARES, 1.0)
-    if (order := finish(backend.arrange(points))) is not None:
+    points = Points(xp.asarray(data), n, SQEUCLIDEAN, 1.0)
+    if backend.strategy.allows_kd_tree(points):
+        order = finish(backend.search.kd_order(points, xp.arange(n)))
         data, points = data[to_host(order)], points._replace(values=points.values[order])
     clusters = Clusters.of_points(xp, WARD, points, xp.asarray(mass), False, points.values)
-    lists = Neighbours.empty(xp, n, backend.list_length(clusters), math.inf)
-    job = clusters, lists, xp.arange(n), xp.arange(n), xp.asarray(groups.astype("int32"))
+    lists = Neighbours.empty(xp, n, backend.strategy.list_length(clusters), math.inf)
+    query = Query(clusters, lists, xp.arange(n), xp.arange(n), xp.asarray(groups.astype("int32")))
     if exact:
-        finish(backend.exact_search(*job))
+        finish(backend.search.exact(query))
     else:
-        assert len(finish(backend.quick_search(*job, xp.full(n, math.inf)))) == n
+        assert len(finish(backend.search.bounded(query, xp.full(n, math.inf)))) == n
     scores = cdist(data, data, "sqeuclidean") / np.add.outer(0.5 / mass, 0.5 / mass)
     scores[groups[:, None] == groups] = np.inf
     return to_host(lists.other), to_host(lists.bound), scores
@@ -77,11 +80,11 @@ def test_searches_list_the_nearest_of_other_groups(trusted, device, columns, exa
 @pytest.mark.parametrize("length", [16, 48])
 def test_few_queries_share_out_the_targets(gpu, trusted, length):
     backend, xp, data = backend_on("cuda"), gpu.cupy, sample("sorted", 4500, 9)
-    points = Points(xp.asarray(data), len(data), SQUARES, 1.0)
+    points = Points(xp.asarray(data), len(data), SQEUCLIDEAN, 1.0)
     clusters = Clusters.of_points(xp, WARD, points, xp.ones(len(data)), False, points.values)
     lists, queries = Neighbours.empty(xp, len(data), length, math.inf), np.array([0, 2000, 4499])
     slots = xp.asarray(queries), xp.arange(len(data)), xp.arange(len(data), dtype="int32")
-    finish(backend.quick_search(clusters, lists, *slots, xp.full(3, math.inf)))
+    finish(backend.search.bounded(Query(clusters, lists, *slots), xp.full(3, math.inf)))
     scores = cdist(data[queries], data, "sqeuclidean")
     scores[range(3), queries] = np.inf
     assert_bounds_hold(to_host(lists.other)[queries], to_host(lists.bound)[queries], scores)
@@ -89,7 +92,7 @@ def test_few_queries_share_out_the_targets(gpu, trusted, length):
 
 def test_a_full_stream_limits_the_radius_of_a_long_list(trusted, monkeypatch):
     backend = backend_on("cuda")
-    monkeypatch.setattr(backend, "list_length", lambda clusters: 48)
+    monkeypatch.setattr(backend.strategy, "list_length", lambda clusters: 48)
     other, bound, scores = search(backend, sample("blobs", 64, 20), np.ones(64), np.arange(64))
     assert (other[:, 16:] < 0).all() and (bound[:, -1] == bound[:, 15]).all()
     assert_bounds_hold(other[:, :16], bound[:, :16], scores)
@@ -100,7 +103,7 @@ def test_link_drops_one_edge_of_each_cycle(trusted, device):
     backend = backend_on(device)
     a, b = np.array([0, 1, 2, 3, 4, 5, 6, 7]), np.array([1, 2, 3, 4, 2, 6, 5, 8])
     groups = backend.xp.arange(10, dtype="int32")
-    kept = to_host(finish(backend.link(groups, 10, *map(backend.xp.asarray, (a, b)))))
+    kept = to_host(finish(backend.boruvka.link(groups, 10, *map(backend.xp.asarray, (a, b)))))
     assert (kept[[0, 1, 7]].sum(), kept[2:5].sum(), kept[5:7].sum()) == (3, 2, 1)
     parts = np.repeat(range(4), [5, 2, 2, 1])
     assert np.array_equal(np.equal.outer(*[to_host(groups)] * 2), np.equal.outer(parts, parts))
@@ -110,8 +113,8 @@ def test_link_drops_one_edge_of_each_cycle(trusted, device):
 def test_equal_rows_and_their_weights(trusted, device):
     backend, data = backend_on(device), sample("binary", 700, 6) * np.resize([1, 1, -1], (700, 1))
     _, firsts, inverse = np.unique(data + 0.0, True, True, axis=0)
-    first = finish(backend.first_equal_rows(backend.xp.asarray(data)))
+    first = finish(backend.points.first_equal_rows(backend.xp.asarray(data)))
     assert np.array_equal(to_host(first), firsts[inverse])
     weights = np.random.default_rng(0).random(700)
-    sums = to_host(backend.sum_by(first, backend.xp.asarray(weights)))
+    sums = to_host(backend.points.sum_by(first, backend.xp.asarray(weights)))
     assert np.array_equal(sums, np.bincount(firsts[inverse], weights))

@@ -1,14 +1,13 @@
 import pytest
 
-from agglo_kernels.cpu import row_supply
-from agglo_kernels.cpu.backend import CpuBackend
+from agglo_kernels.cpu import strategy
 
 
 @pytest.fixture(params=["matrix", "lists", "lists-and-few-rows"])
 def route(request, monkeypatch):
     """Send small inputs down the paths that large ones take."""
     if request.param != "matrix":
-        monkeypatch.setattr(CpuBackend, "few_rows", 8)
+        monkeypatch.setattr(strategy.CpuStrategy, "few_rows", 8)
     if request.param == "lists-and-few-rows":
-        monkeypatch.setattr(row_supply, "ROW_BYTES", 0)
+        monkeypatch.setattr(strategy, "MATRIX_BYTES", 0)
     return request.param

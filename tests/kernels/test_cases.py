@@ -7,8 +7,8 @@ import pytest
 from scipy.spatial.distance import pdist, squareform
 
 import agglo
-from agglo_kernels import memory
 from agglo_kernels.options import METHODS
+from agglo_kernels.runtime import memory
 from tests.samples import sample
 
 

@@ -7,7 +7,7 @@ from scipy import sparse
 from scipy.spatial.distance import pdist, squareform
 
 import agglo
-from agglo_kernels.lookalikes import lookalike
+from agglo_kernels.prepare.lookalikes import lookalike
 from tests.samples import KINDS, sample
 
 

@@ -4,8 +4,8 @@ from scipy.cluster import hierarchy
 from scipy.spatial.distance import pdist, squareform
 
 import agglo
-from agglo_kernels.cpu import row_supply, screen
-from agglo_kernels.cpu.backend import CpuBackend
+from agglo_kernels.algorithms.routes import Route
+from agglo_kernels.cpu.strategy import CpuStrategy
 from agglo_kernels.options import METHODS
 from tests.oracle import assert_exact, assert_sampled_merges_exact, point_distances
 from tests.samples import KINDS, sample
@@ -72,6 +72,7 @@ def test_random_shapes_and_options(route, seed):
         assert_exact(data, linkage(data, method, metric, weights=weights), method, metric, weights)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize(("rows", "columns"), [(100, 4), (8300, 2), (2000, 10), (2500, 33)])
 def test_agrees_with_scipy_where_nothing_ties(method, rows, columns):
@@ -133,7 +134,7 @@ def test_gaps_over_three_hundred_orders_of_magnitude(method):
 @pytest.mark.parametrize("metric", ["euclidean", "cityblock", "chebyshev"])
 @pytest.mark.parametrize("method", ["average", "complete", "weighted"])
 def test_large_clusters_beside_a_chain_that_stalls_the_rounds(monkeypatch, method, metric):
-    monkeypatch.setattr(CpuBackend, "few_rows", 300)
+    monkeypatch.setattr(CpuStrategy, "few_rows", 300)
     chain = 1e3 + np.outer(np.arange(900.0) ** 2, [1, 0.5]) * np.linspace(1, 1.1, 900)[:, None]
     data = np.r_[sample("gaussian", 600, 2), sample("uniform", 300, 2) + 30, chain]
     expected = hierarchy.linkage(data, method, metric)
@@ -143,15 +144,16 @@ def test_large_clusters_beside_a_chain_that_stalls_the_rounds(monkeypatch, metho
 @pytest.mark.parametrize("metric", ["euclidean", "cityblock", "chebyshev"])
 @pytest.mark.parametrize("kind", ["blobs", "tight-groups", "offset"])
 def test_clusters_ruled_out_by_their_centres(monkeypatch, kind, metric):
-    monkeypatch.setattr(screen, "WORTH_A_SCREEN", 0)
-    monkeypatch.setattr(CpuBackend, "few_rows", 300)
-    monkeypatch.setattr(row_supply, "ROW_BYTES", 0)
-    made, make = [], screen.Screen.of
-    monkeypatch.setattr(screen.Screen, "of", lambda clusters: made.append(1) or make(clusters))
+    monkeypatch.setattr(CpuStrategy, "forced", {Route.CENTRE_FILTER})
+    monkeypatch.setattr(CpuStrategy, "few_rows", 300)
+    monkeypatch.setattr("agglo_kernels.cpu.strategy.MATRIX_BYTES", 0)
+    ran = set()
     data = sample(kind, 2500, 18)
     for method in ("average", "complete", "weighted"):
-        tree = linkage(data, method, metric)
+        found = agglo.cluster(data, method, metric, device="cpu")
+        ran.update(found.algorithm)
+        tree = found.linkage
         assert_sampled_merges_exact(data, tree, method, metric, samples=40)
         if metric != "chebyshev":
             np.testing.assert_allclose(tree, hierarchy.linkage(data, method, metric), rtol=1e-9)
-    assert made
+    assert Route.CENTRE_FILTER in ran

@@ -3,7 +3,7 @@ import pytest
 from scipy.spatial.distance import pdist
 
 import agglo
-from agglo_kernels.ledger import Ledger
+from agglo_kernels.algorithms.dendrogram import DendrogramBuilder
 from agglo_kernels.options import METHODS
 from tests.samples import sample
 
@@ -31,7 +31,9 @@ def test_near_duplicates_are_found_without_the_merges_above_them(method, monkeyp
     originals = random.normal(size=(2000, 48))
     source = np.r_[np.arange(2000), random.integers(100, size=300)]
     data = originals[source] + random.normal(0, 0.01, (2300, 48))
-    found, add = [], Ledger.add
-    monkeypatch.setattr(Ledger, "add", lambda self, new: (found.append(len(new.a)), add(self, new)))
+    found, add = [], DendrogramBuilder.add
+    monkeypatch.setattr(
+        DendrogramBuilder, "add", lambda self, new: (found.append(len(new.a)), add(self, new))
+    )
     assert np.array_equal(agglo.labels(data, method, "cosine", height=0.05), source)
     assert sum(found) == 300

@@ -11,14 +11,22 @@ import numpy as np
 import pytest
 
 import agglo
-from agglo_kernels import chunks, engine, ledger, threads
-from agglo_kernels.cpu import kdtree, matrices, tasks
-from agglo_kernels.cpu.tasks import Crew
+from agglo_kernels import engine
+from agglo_kernels.algorithms import dendrogram
+from agglo_kernels.algorithms.dendrogram import DendrogramBuilder
+from agglo_kernels.algorithms.state import Points
+from agglo_kernels.cpu import executor
+from agglo_kernels.cpu.distance import matrices
+from agglo_kernels.cpu.executor import Executor
+from agglo_kernels.cpu.search import kdtree
 from agglo_kernels.events import Merges, Progress, Started, result_of
-from agglo_kernels.ledger import Ledger
+from agglo_kernels.metrics import PRECOMPUTED
 from agglo_kernels.options import METHODS, Options
-from agglo_kernels.state import STORED, Points
+from agglo_kernels.runtime import chunks, threads
+from agglo_kernels.task import Task
 from tests.samples import sample
+
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture
@@ -66,9 +74,11 @@ def test_calls_from_several_threads_and_from_a_fork():
 
 @pytest.mark.parametrize("method", METHODS)
 def test_merges_are_streamed_before_the_loop_ends(method, monkeypatch):
-    found, add = [], Ledger.add
-    monkeypatch.setattr(Ledger, "add", lambda self, new: (found.append(len(new.a)), add(self, new)))
-    events = engine.cluster(sample("blobs", 5000, 3), Options(method, device="cpu"))
+    found, add = [], DendrogramBuilder.add
+    monkeypatch.setattr(
+        DendrogramBuilder, "add", lambda self, new: (found.append(len(new.a)), add(self, new))
+    )
+    events = engine.run(Task("merges", Options(method, device="cpu")), sample("blobs", 5000, 3))
     assert isinstance(next(events), Started)
     first = next(event for event in events if isinstance(event, Merges))
     assert first.first_step == 0
@@ -83,7 +93,7 @@ def test_the_checks_of_a_large_input_report_progress(monkeypatch, options):
     expected = agglo.cluster(data, device="cpu", **options).linkage
     monkeypatch.setattr(chunks, "_HOST_VALUES", 12)
     monkeypatch.setattr(chunks, "_VALUES_A_STEP", 48)
-    events = engine.cluster(data, Options(device="cpu", **options))
+    events = engine.run(Task("merges", Options(device="cpu", **options)), data)
     early = list(takewhile(lambda event: not isinstance(event, Started), events))
     assert len(early) > 3 and {event.stage for event in early} == {"preparing"}
     np.testing.assert_allclose(agglo.cluster(data, device="cpu", **options).linkage, expected)
@@ -94,16 +104,16 @@ def test_the_checks_of_a_large_input_report_progress(monkeypatch, options):
 
 
 def test_closing_a_job_stops_a_kernel_in_mid_item(monkeypatch):
-    monkeypatch.setattr(tasks, "must_compile", lambda kernel: False)
-    crew, stopped = Crew(), threading.Event()
+    monkeypatch.setattr(executor, "must_compile", lambda kernel: False)
+    threads_of_job, stopped = Executor(), threading.Event()
 
     def endless(first, last):
-        while last > first and not crew.halt[0]:
+        while last > first and not threads_of_job.halt[0]:
             stopped.wait(0.001)
         if last > first:
             stopped.set()
 
-    steps = crew.run(matrices._scores, endless, 1, 1e12)
+    steps = threads_of_job.run(matrices._scores, endless, 1, 1e12)
     assert isinstance(next(steps), Progress)
     steps.close()
     assert stopped.is_set()
@@ -116,15 +126,15 @@ def test_stored_distances_past_32_bit_indices(rows):
     zeros = mmap.mmap(-1, 4 * rows * (rows - 1), mmap.MAP_PRIVATE | no_reserve)
     condensed = np.frombuffer(zeros)[None]
     condensed[0, -3:] = 1, 2, 3
-    points, out = Points(condensed, rows, STORED, 1.0), np.empty((1, rows))
-    list(matrices.fill_distances(Crew(), points, np.array([rows - 3]), points, out))
+    points, out = Points(condensed, rows, PRECOMPUTED, 1.0), np.empty((1, rows))
+    list(matrices.fill_distances(Executor(), points, np.array([rows - 3]), points, out))
     assert out[0, -4:].tolist() == [0, 0, 1, 2]
 
 
 def test_a_mostly_constant_column_does_not_spoil_the_tree():
     data = sample("uniform", 4000, 3)
     data[:, 0] = 100 * (data[:, 0] > 0.8)
-    tree = result_of(kdtree.build(Crew(), data, np.arange(4000)))
+    tree = result_of(kdtree.build(Executor(), data, np.arange(4000)))
     child = tree.nodes[0, kdtree.CHILD]
     assert tree.nodes[child, kdtree.STOP] == (data[:, 0] == 0).sum()
 
@@ -133,4 +143,4 @@ def test_a_mostly_constant_column_does_not_spoil_the_tree():
 def test_many_merges_are_sorted_with_ties_in_the_order_found(spread):
     score = 1 + spread * np.random.default_rng(0).integers(3000, size=9000)
     score[::100] = 0
-    assert np.array_equal(ledger._stable_order(score * 1.0), score.argsort(kind="stable"))
+    assert np.array_equal(dendrogram._stable_order(score * 1.0), score.argsort(kind="stable"))

@@ -9,17 +9,19 @@ import proclimits
 import psutil
 import pytest
 
-from agglo_kernels import limits
+from agglo_kernels.runtime import limits
+
+pytestmark = pytest.mark.slow
 
 linux = pytest.mark.skipif(sys.platform != "linux", reason="uses Linux's limits")
 
 # The smallest kernel that a job uses. It prints the result, and whether the cache had the code.
 ONE_KERNEL = """
 import numpy as np
-from agglo_kernels.cpu.numbering import raise_to_parts
+from agglo_kernels.cpu.numbering import enforce_monotonic
 score = np.array([1.0])
-raise_to_parts(np.array([0.0, 3.0]), np.array([0]), np.array([1]), score)
-print(score[0], "loaded" if raise_to_parts.stats.cache_hits else "compiled")
+enforce_monotonic(np.array([0.0, 3.0]), np.array([0]), np.array([1]), score)
+print(score[0], "loaded" if enforce_monotonic.stats.cache_hits else "compiled")
 """
 
 
@@ -80,10 +82,10 @@ def call():
     return agglo.cluster([0, 1, 5], "single").linkage[:, 2].tolist()
 
 def is_in(module):
-    frame = sys._current_frames()[thread.ident]
-    while frame and not frame.f_globals.get("__name__", "").startswith(module):
-        frame = frame.f_back
-    return frame is not None
+    normalisation = sys._current_frames()[thread.ident]
+    while normalisation and not normalisation.f_globals.get("__name__", "").startswith(module):
+        normalisation = normalisation.f_back
+    return normalisation is not None
 
 thread = threading.Thread(target=call)
 thread.start()

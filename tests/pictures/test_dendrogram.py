@@ -149,7 +149,7 @@ def test_without_a_path_the_figure_is_pyplots():
 @pytest.mark.parametrize(
     ("name", "options", "message"),
     [
-        ("t.jpeg", {}, r"\.png, \.svg or \.pdf"),
+        ("t.jpeg", {}, r"\.png or \.svg or \.pdf"),
         ("missing/t.png", {}, "no folder"),
         ("t.png", {"k": 6}, "from 1 to 5"),
         ("t.png", {"k": [2, 3]}, "whole number"),

@@ -157,7 +157,7 @@ def test_a_job_that_keeps_killing_the_server_fails_and_no_other(scripted):
     culprit = client.submit(job_data(HOLD))
     others = [client.submit(job_data(HOLD, LARGE)) for _ in range(2)]
     for runs in (2, 4, 6, 8, 9):  # each of the others runs beside it twice, and then waits
-        wait_until(lambda runs=runs: len(server.notes()) >= runs)
+        wait_until(lambda runs=runs: sum(note != "closed" for note in server.notes()) >= runs)
         kill_and_start(server)
     server.release()
     with pytest.raises(agglo.ServerError, match="killed 5 times"):

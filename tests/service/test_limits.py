@@ -7,8 +7,9 @@ import numpy as np
 import pytest
 
 import agglo
-from agglo_kernels.memory import memory_needed
 from agglo_kernels.options import Options
+from agglo_kernels.runtime.memory import memory_needed
+from agglo_proto.layout import Layout
 from agglo_proto.v1 import clustering_pb2 as pb
 from agglo_server.settings import parse_settings
 from tests.servers import wait_until
@@ -31,7 +32,7 @@ def test_stated_limits(scripted):
 
 def test_large_jobs_wait_for_memory_and_impossible_ones_are_refused(scripted):
     rows = 1_000_000
-    memory = int(1.6 * memory_needed((rows,), Options()))
+    memory = int(1.6 * memory_needed(Layout.dense((rows,)).outline, Options().resolved()))
     server = scripted("--memory", memory, "--workers", 2).start()
     client = server.client()
     first, second = (client.submit(job_data(HOLD, rows)) for _ in range(2))
@@ -79,7 +80,9 @@ def test_a_stalled_upload_keeps_its_slot_only_for_a_while(scripted, stall_second
 
 def test_a_stalled_reader_holds_no_worker_and_gives_way_when_memory_is_short(scripted):
     rows = 400_000  # 13 MB of merges, far more than the connection buffers
-    memory = (memory_needed((rows,), Options()) + 100 * rows) * 16 // 15  # for two, not three
+    memory = (
+        (memory_needed(Layout.dense((rows,)).outline, Options().resolved()) + 100 * rows) * 16 // 15
+    )  # for two, not three
     server = scripted("--memory", memory, "--stall-seconds", 1e-9).start()
     client = server.client()
 

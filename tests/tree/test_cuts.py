@@ -6,7 +6,7 @@ import pytest
 from scipy.cluster import hierarchy
 
 import agglo
-from agglo_kernels.cuts import labels_of_groups
+from agglo_kernels.analysis.cuts import labels_of_groups
 from agglo_kernels.options import METHODS
 from tests.tree.samples import KINDS, chain, points, same_groups
 

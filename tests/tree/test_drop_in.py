@@ -15,6 +15,8 @@ from agglo import AgglomerativeClustering
 from agglo_kernels.options import METHODS
 from tests.tree.samples import points, same_groups
 
+pytestmark = pytest.mark.slow
+
 DATA = points("gaussian", 60)
 
 

@@ -6,6 +6,8 @@ import agglo
 from agglo_kernels.analysis.optimal_order import MOST_LEAVES
 from tests.tree.samples import KINDS, chain, points
 
+pytestmark = pytest.mark.slow
+
 
 def length(order, square):
     return square[order[:-1], order[1:]].sum()

@@ -10,7 +10,7 @@ from agglo_kernels.errors import InputError
 if TYPE_CHECKING:
     from agglo.tables import Table
     from agglo.tree import Tree
-    from agglo_kernels.arrays import Ints
+    from agglo_kernels.runtime.arrays import Ints
 
 Cut = dict[str, Any]
 """Keywords for `Tree.cut`: k or height, and min_size."""
@@ -39,7 +39,7 @@ def _list_of(kind: type) -> Callable[[str], list[Any]]:
 
 def given_cuts(args: argparse.Namespace, rows: int) -> list[Cut]:
     """The cuts on the command line, checked."""
-    from agglo_kernels.cuts import check_count, check_cut
+    from agglo_kernels.analysis.cuts import check_count, check_cut
 
     check_count("--min-size", args.min_size)
     min_k = 1 if args.min_k is None else args.min_k

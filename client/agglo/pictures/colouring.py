@@ -9,8 +9,8 @@ import numpy as np
 from agglo.pictures.outline import steps_of_gaps
 from agglo.tables.wording import counted
 from agglo.tree_data import TreeData
-from agglo_kernels.arrays import Ints
-from agglo_kernels.cuts import UNASSIGNED, check_cut
+from agglo_kernels.analysis.cuts import UNASSIGNED, check_cut
+from agglo_kernels.runtime.arrays import Ints
 
 # The first ten are the most distinct; none is grey or too pale for a thin line on white.
 PALETTE = (

@@ -14,8 +14,8 @@ from agglo.pictures.lettering import literal, printable
 from agglo.pictures.outline import Outline, outline, run_edges, top_edges
 from agglo.tables.wording import counted
 from agglo.tree_data import TreeData
-from agglo_kernels.arrays import Ints
-from agglo_kernels.cuts import UNASSIGNED
+from agglo_kernels.analysis.cuts import UNASSIGNED
+from agglo_kernels.runtime.arrays import Ints
 
 MOST_TIPS = 200
 TIGHTEST_PITCH = 6.0  # points between names

@@ -18,9 +18,9 @@ from agglo.pictures.outline import outline, run_edges, spread_edges, steps_of_ga
 from agglo.pictures.table import table_of
 from agglo.tree_data import TreeData
 from agglo_kernels import engine
-from agglo_kernels.arrays import Floats, Ints
-from agglo_kernels.cuts import UNASSIGNED
+from agglo_kernels.analysis.cuts import UNASSIGNED
 from agglo_kernels.options import Options
+from agglo_kernels.runtime.arrays import Floats, Ints
 
 MOST_CELLS = 800  # along one side: about one a pixel
 MOST_NAMES = 150

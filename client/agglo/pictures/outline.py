@@ -9,9 +9,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from agglo.tree_data import TreeData
+from agglo_kernels.analysis.cuts import UNASSIGNED
 from agglo_kernels.analysis.nodes import children, node_starts
-from agglo_kernels.arrays import Floats, Ints
-from agglo_kernels.cuts import UNASSIGNED
+from agglo_kernels.runtime.arrays import Floats, Ints
 
 
 @dataclass(frozen=True)

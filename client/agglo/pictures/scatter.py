@@ -13,11 +13,10 @@ from agglo.pictures.colouring import PALETTE, Colouring, colour_of, describe
 from agglo.pictures.lettering import literal, printable
 from agglo.pictures.table import table_of
 from agglo.tree_data import TreeData
-from agglo_kernels.arrays import Floats, Ints
-from agglo_kernels.cuts import UNASSIGNED
+from agglo_kernels.analysis.cuts import UNASSIGNED
 from agglo_kernels.errors import InputError
-from agglo_kernels.geometry import row_transform
-from agglo_kernels.options import ANGULAR_METRICS
+from agglo_kernels.prepare import row_transforms
+from agglo_kernels.runtime.arrays import Floats, Ints
 
 MOST_VECTOR_POINTS = 5_000
 ROWS_TO_FIT = 20_000
@@ -66,8 +65,9 @@ def _coordinates(
     if len(columns) == 2:
         return rows, columns
     rows = scaled(tree, rows)
-    if tree.options.metric in ANGULAR_METRICS:  # without the length and level that it ignores
-        rows = row_transform(tree.options.metric, 1.0)(rows)
+    metric = tree.options.resolved().metric_properties
+    if metric.angular and metric.transform:  # without the length and level that it ignores
+        rows = getattr(row_transforms, metric.transform)(rows)
     points, shares = _principal_components(rows)
     return points, [
         f"Principal component {number} ({share:.0%} of variance)"

@@ -6,7 +6,7 @@ from agglo.fitted import original_rows
 from agglo.inputs import observations
 from agglo.pictures.colouring import row_names
 from agglo.tree_data import TreeData
-from agglo_kernels.arrays import Floats
+from agglo_kernels.runtime.arrays import Floats
 
 
 def table_of(tree: TreeData, data: object, first_row: int) -> tuple[Floats, list[str]]:

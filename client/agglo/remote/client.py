@@ -10,12 +10,13 @@ from agglo.remote.connection import Connection, tls_credentials
 from agglo.remote.job import Job, JobStatus
 from agglo.remote.metadata import TableMetadata
 from agglo.remote.upload import Upload
-from agglo_kernels.arrays import Array
 from agglo_kernels.errors import InputError
+from agglo_kernels.events import Events
 from agglo_kernels.options import Options
+from agglo_kernels.runtime.arrays import Array
+from agglo_kernels.task import Task
 from agglo_proto.messages import options_message, task_message
 from agglo_proto.network import DEFAULT_ADDRESS
-from agglo_proto.task import Events, Task
 from agglo_proto.v1 import clustering_pb2 as pb
 
 

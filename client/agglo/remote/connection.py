@@ -14,11 +14,10 @@ from agglo.remote.channel import Channel, Metadata
 from agglo.remote.errors import ServerError
 from agglo.remote.job_key import job_key
 from agglo_kernels.errors import InputError
-from agglo_kernels.events import Progress, Started
+from agglo_kernels.events import Events, Finished, Progress, Started
 from agglo_proto.messages import JOB_METHODS, read_events
 from agglo_proto.network import JOB_KEY_HEADER, is_loopback, split_address
 from agglo_proto.statuses import ERROR_OF_STATUS
-from agglo_proto.task import Events
 
 T = TypeVar("T")
 
@@ -78,7 +77,7 @@ class Connection:
         """One try of a method that streams events, with that many merges or rows in all."""
         with closing(self.stream(method, request)) as responses:
             for event in read_events(each for response in responses for each in response.events):
-                if not isinstance(event, Started | Progress):
+                if not isinstance(event, Started | Progress | Finished):
                     records -= len(event[-1])
                 yield event
         if records:  # a proxy may end a broken stream with the status OK

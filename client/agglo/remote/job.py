@@ -12,13 +12,12 @@ from agglo.remote.connection import Connection
 from agglo.remote.errors import ServerError
 from agglo.remote.metadata import TableMetadata
 from agglo.tree import Tree
-from agglo_kernels.arrays import Ints
-from agglo_kernels.cuts import check_cut
+from agglo_kernels.analysis.cuts import check_cut
 from agglo_kernels.errors import InputError
-from agglo_kernels.events import Merges
+from agglo_kernels.events import Events, Merges
 from agglo_kernels.options import Options
+from agglo_kernels.runtime.arrays import Ints
 from agglo_proto.messages import cut_message, read_options
-from agglo_proto.task import Events
 from agglo_proto.v1 import clustering_pb2 as pb
 
 

@@ -7,12 +7,13 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from agglo_kernels.arrays import Array, to_host
-from agglo_kernels.errors import InputError
-from agglo_kernels.intake import as_numbers
+from agglo_kernels.prepare.intake import Structured, as_numbers, outline_of
+from agglo_kernels.prepare.weights import checked_weights
+from agglo_kernels.runtime.arrays import Array, to_host
+from agglo_kernels.task import Task
+from agglo_proto.layout import Layout
 from agglo_proto.messages import layout_message
 from agglo_proto.network import CHUNK_BYTES
-from agglo_proto.task import Layout, Task
 from agglo_proto.v1 import clustering_pb2 as pb
 
 Request = TypeVar("Request", pb.ComputeRequest, pb.SubmitJobRequest)
@@ -20,17 +21,16 @@ Request = TypeVar("Request", pb.ComputeRequest, pb.SubmitJobRequest)
 
 class Upload:
     def __init__(self, task: Task, data: Array, weights: Array | None) -> None:
-        self._data = to_host(as_numbers(data))
-        task.check(self._data.shape)
-        self.weights = None if weights is None else to_host(as_numbers(weights, "the weights"))
-        self.rows = task.rows(self._data.shape)
-        if self.weights is not None and self.weights.shape != (self.rows,):
-            raise InputError(
-                f"expected {self.rows} weights, one a row, not the shape {self.weights.shape}"
-            )
-        # The server computes in float64, so send float32 wherever that loses nothing.
-        dtype = "<f4" if np.can_cast(self._data.dtype, np.float32) else "<f8"
-        self._layout = Layout(self._data.shape, dtype, weights is not None)
+        if isinstance(data, Structured):
+            self._arrays, outline = list(data.arrays.values()), outline_of(data)
+        else:
+            self._arrays = [array := to_host(as_numbers(data))]
+            # The server computes in float64, so send float32 wherever that loses nothing.
+            dtype = "<f4" if np.can_cast(array.dtype, np.float32) else "<f8"
+            outline = Layout.dense(array.shape, dtype).outline
+        task.check(outline.shape)
+        self.rows, self._layout = task.rows(outline.shape), Layout(outline, weights is not None)
+        self.weights = None if weights is None else checked_weights(weights, self.rows)
 
     def requests(self, first: Request, attachment: bytes = b"") -> Request | Iterator[Request]:
         """One request if the upload fits in `first`, or else an iterator of requests."""
@@ -43,7 +43,7 @@ class Upload:
         weights = () if self.weights is None else _pieces(self.weights, "<f8")
         extra = _pieces(np.frombuffer(attachment, np.uint8), "u1")
         request, chunk = first, b""
-        for piece in chain(_pieces(self._data, self._layout.dtype), weights, extra):
+        for piece in chain(self._array_pieces(), weights, extra):
             if len(chunk) + len(piece) > CHUNK_BYTES:
                 request.chunk = chunk
                 yield request
@@ -51,6 +51,14 @@ class Upload:
             chunk += piece
         request.chunk = chunk
         yield request
+
+    def _array_pieces(self) -> Iterator[bytes]:
+        layout = self._layout
+        for array, part, size in zip(
+            self._arrays, layout.outline.parts, layout.part_bytes(), strict=True
+        ):
+            yield from _pieces(array, part.dtype)
+            yield bytes(size - array.size * np.dtype(part.dtype).itemsize)
 
 
 def _pieces(array: NDArray[Any], dtype: str) -> Iterator[bytes]:

@@ -20,10 +20,10 @@ from agglo.tables.integers import large_columns
 from agglo.tables.layout import Layout
 from agglo.tables.selection import matches
 from agglo.tables.sources import Source
-from agglo_kernels.arrays import Floats
 from agglo_kernels.errors import InputError
-from agglo_kernels.memory import require_memory
-from agglo_kernels.threads import in_parallel
+from agglo_kernels.runtime.arrays import Floats
+from agglo_kernels.runtime.memory import require_memory
+from agglo_kernels.runtime.threads import in_parallel
 
 _ATTEMPTS = 4
 _LONG_INTEGER = re.compile(r"[-+]?\d{17}").match

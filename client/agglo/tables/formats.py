@@ -10,7 +10,7 @@ from agglo.tables.integers import large_columns
 from agglo.tables.limits import MAX_COLUMNS, check_count
 from agglo.tables.sources import Source, open_source
 from agglo_kernels.errors import InputError
-from agglo_kernels.memory import require_memory
+from agglo_kernels.runtime.memory import require_memory
 
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _TEXT_OPTIONS = ("header_rows", "skip_rows", "delimiter", "encoding")

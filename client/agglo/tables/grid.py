@@ -8,8 +8,8 @@ import numpy as np
 
 from agglo.tables.cells import MISSING
 from agglo.tables.wording import quoted
-from agglo_kernels.arrays import Floats, Ints
-from agglo_kernels.threads import in_parallel
+from agglo_kernels.runtime.arrays import Floats, Ints
+from agglo_kernels.runtime.threads import in_parallel
 
 
 class Hints(NamedTuple):

@@ -11,7 +11,7 @@ import numpy as np
 from agglo.tables.cells import plain_number
 from agglo.tables.grid import Column
 from agglo.whole_numbers import EXACT_UP_TO
-from agglo_kernels.arrays import Floats
+from agglo_kernels.runtime.arrays import Floats
 
 _WHOLE = re.compile(r"([-+]?\d+)(?:\.0*)?(?:e0)?").fullmatch
 

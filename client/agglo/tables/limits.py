@@ -1,7 +1,7 @@
 """Limits on a file, far above real tables. Each is checked before the costly work starts."""
 
 from agglo_kernels.errors import InputError
-from agglo_kernels.memory import require_memory
+from agglo_kernels.runtime.memory import require_memory
 
 MAX_COLUMNS = 1_000_000
 MAX_LINES = 100_000_000

@@ -8,7 +8,7 @@ from collections.abc import Callable
 import numpy as np
 
 from agglo.tables.roles import Roles
-from agglo_kernels.arrays import Floats
+from agglo_kernels.runtime.arrays import Floats
 
 
 def triangle_lookalike(values: Floats) -> str | None:

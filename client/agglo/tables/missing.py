@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from agglo.tables.wording import counted
-from agglo_kernels.arrays import Floats, Ints
 from agglo_kernels.errors import InputError
+from agglo_kernels.runtime.arrays import Floats, Ints
 
 STRATEGIES = ("error", "drop-rows", "drop-columns", "median")
 

@@ -13,7 +13,7 @@ from agglo.tables.cells import number
 from agglo.tables.grid import Column
 from agglo.tables.roles import Roles
 from agglo.tables.wording import quoted
-from agglo_kernels.arrays import Floats
+from agglo_kernels.runtime.arrays import Floats
 
 _SAMPLE = slice(5_000)
 _MOST_COLUMNS = 30

@@ -13,8 +13,8 @@ from agglo.tables.integers import large_columns
 from agglo.tables.limits import MAX_COLUMNS, MAX_LINES, check_count, check_unpacked_size
 from agglo.tables.sources import Source
 from agglo.tables.vectors import vector_columns
-from agglo_kernels.arrays import Floats
 from agglo_kernels.errors import InputError
+from agglo_kernels.runtime.arrays import Floats
 
 
 def read_parquet(source: Source) -> Grid:

@@ -19,8 +19,9 @@ from agglo.tables.table import Table
 from agglo.tables.values import drop_totals, numbers_of
 from agglo.tables.vectors import find_vectors
 from agglo.tables.wording import counted, listed, quoted
-from agglo_kernels.arrays import Floats
 from agglo_kernels.errors import InputError
+from agglo_kernels.prepare.weights import checked_weights
+from agglo_kernels.runtime.arrays import Floats
 
 
 def read_table(
@@ -155,10 +156,13 @@ def _weights(grid: Grid, roles: Roles, hints: Hints) -> Floats | None:
     if roles.weights is None:
         return None
     weights = numbers_of(grid, [roles.weights], hints)[0][:, 0]
-    if not (sound := np.isfinite(weights) & (weights > 0)).all():
-        place = grid.where(int(sound.argmin()), roles.weights)
-        raise InputError(f"{place}: a weight must be a positive number")
-    return weights
+    try:
+        return checked_weights(weights, len(weights))
+    except InputError as error:
+        if error.row is None:
+            raise
+        place = grid.where(error.row, roles.weights)
+        raise InputError(f"{place}: a weight must be a positive number") from None
 
 
 def _account(mended: Mended, features: list[str]) -> list[str]:

@@ -4,8 +4,8 @@ import numpy as np
 
 from agglo.tables.grid import Column, Grid, Hints
 from agglo.tables.wording import counted, quoted
-from agglo_kernels.arrays import Floats
 from agglo_kernels.errors import InputError
+from agglo_kernels.runtime.arrays import Floats
 
 
 def keep_empty_columns(grid: Grid, hints: Hints) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from agglo.tables.wording import counted, listed
-from agglo_kernels.arrays import Floats, Ints
+from agglo_kernels.runtime.arrays import Floats, Ints
 
 
 @dataclass(eq=False, repr=False)

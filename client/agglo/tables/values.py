@@ -11,8 +11,8 @@ from agglo.tables.grid import Column, Grid, Hints, stacked
 from agglo.tables.integers import remainders_in_text
 from agglo.tables.stray_headers import check_repeated_header, check_rows_of_words
 from agglo.tables.wording import quoted
-from agglo_kernels.arrays import Floats
 from agglo_kernels.errors import InputError
+from agglo_kernels.runtime.arrays import Floats
 
 _TOTAL = re.compile(
     r"((grand|overall) )?(totals?|totale|sum|summe|gesamt|mean|average|avg|all):?", re.IGNORECASE

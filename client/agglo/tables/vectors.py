@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from agglo.tables.cells import EMBEDDING
 from agglo.tables.grid import Column, Grid, Hints
-from agglo_kernels.arrays import Floats
-from agglo_kernels.memory import require_memory
+from agglo_kernels.runtime.arrays import Floats
+from agglo_kernels.runtime.memory import require_memory
 
 _HEADING = re.compile(r"((?:.*[ _.])?(?:emb|embed|embedding|vec|vector)s?)[ _.\[]?(\d*)]?", re.I)
 _FEWEST_NUMBERED = 8

@@ -6,8 +6,8 @@ import numpy as np
 
 from agglo_kernels.analysis.nodes import children, leaf_order, node_starts
 from agglo_kernels.analysis.pairs import Pairs, Score, sample_places, tile_slices
-from agglo_kernels.arrays import Floats, Ints
-from agglo_kernels.jit import kernel
+from agglo_kernels.runtime.arrays import Floats, Ints
+from agglo_kernels.runtime.jit import kernel
 
 
 def cophenetic_correlation(pairs: Pairs, linkage: Floats, sample: int | None) -> Score:

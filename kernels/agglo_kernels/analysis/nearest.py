@@ -4,20 +4,18 @@ import math
 
 import numpy as np
 
-from agglo_kernels.analysis.pairs import tile_slices
-from agglo_kernels.arrays import Floats, Ints
-from agglo_kernels.engine import cross_distances
+from agglo_kernels.analysis.pairs import Pairs
 from agglo_kernels.options import Options
-from agglo_kernels.threads import thread_count
+from agglo_kernels.runtime.arrays import Floats, Ints
+from agglo_kernels.runtime.threads import thread_count
 
-_POWERS = {"euclidean": 2.0, "sqeuclidean": 2.0, "cityblock": 1.0, "chebyshev": math.inf}
 _KD_COLUMNS = 8
 _KD_PAIRS = 10**8
 _KD_QUERIES = 200
 
 
 def nearest_rows(new: Floats, rows: Floats, options: Options) -> Ints:
-    power = _POWERS.get(options.metric or "")
+    power = options.metric_properties.box_power
     many = len(new) >= _KD_QUERIES and len(new) * len(rows) >= _KD_PAIRS
     if power is None or rows.shape[1] > _KD_COLUMNS or not many:
         return _by_tiles(new, rows, options)
@@ -38,8 +36,8 @@ def nearest_rows(new: Floats, rows: Floats, options: Options) -> Ints:
 def _by_tiles(new: Floats, rows: Floats, options: Options) -> Ints:
     nearest = np.zeros(len(new), np.int64)
     least = np.full(len(new), np.inf)
-    for down, across in tile_slices(len(new), len(rows)):
-        distances = cross_distances(new[down], rows[across], options)
+    pairs, places = Pairs(np.concatenate([rows, new]), options), np.arange(len(rows) + len(new))
+    for down, across, distances in pairs.tiles(places[len(rows) :], places[: len(rows)]):
         best = distances.argmin(axis=1)
         found = distances[np.arange(len(best)), best]
         nearest[down] = np.where(found < least[down], best + across.start, nearest[down])

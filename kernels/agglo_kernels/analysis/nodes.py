@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from agglo_kernels.arrays import Floats, Ints
 from agglo_kernels.errors import InputError
+from agglo_kernels.runtime.arrays import Floats, Ints
 
 
 def children(linkage: Floats) -> tuple[Ints, Ints]:

@@ -12,11 +12,11 @@ import numpy as np
 
 from agglo_kernels.analysis.nodes import children, leaf_order, node_sizes, node_starts
 from agglo_kernels.analysis.pairs import Pairs
-from agglo_kernels.arrays import Floats
 from agglo_kernels.errors import CapacityError
-from agglo_kernels.jit import kernel
-from agglo_kernels.memory import require_memory
-from agglo_kernels.threads import in_parallel
+from agglo_kernels.runtime.arrays import Floats
+from agglo_kernels.runtime.jit import kernel
+from agglo_kernels.runtime.memory import require_memory
+from agglo_kernels.runtime.threads import in_parallel
 
 MOST_LEAVES = 30_000
 _TILE = 128

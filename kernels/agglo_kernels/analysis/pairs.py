@@ -2,16 +2,18 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from agglo_kernels.arrays import Floats, Ints
-from agglo_kernels.cuts import check_count
-from agglo_kernels.engine import cross_distances
+from agglo_kernels.algorithms.state import condensed_start
+from agglo_kernels.analysis.cuts import check_count
+from agglo_kernels.devices import backend_on
+from agglo_kernels.events import result_of
 from agglo_kernels.options import Options
-from agglo_kernels.state import condensed_start
+from agglo_kernels.prepare.transform import transform
+from agglo_kernels.prepare.validate import Problem
+from agglo_kernels.runtime.arrays import Floats, Ints
 
 _TILE_CELLS = 1 << 21
 _TILE_ROWS = 1024
@@ -28,22 +30,27 @@ class Score(NamedTuple):
         return self.value
 
 
-@dataclass(frozen=True)
 class Pairs:
-    values: Floats
-    """Scaled observations; under "precomputed", square or condensed distances."""
-    options: Options
+    def __init__(self, values: Floats, options: Options) -> None:
+        """`values` are checked, scaled observations; or square or condensed distances."""
+        self.options, self._given, self._backend = options, values, backend_on("cpu")
+        if not options.metric_properties.stored:
+            largest = max(values.max(), -values.min())
+            problem = Problem(values, len(values), float(largest), None, options, None)
+            self._points, _, self._units = result_of(transform(problem))
 
     def between(self, rows: Ints, others: Ints) -> Floats:
-        if self.options.metric != "precomputed":
-            return cross_distances(self.values[rows], self.values[others], self.options)
-        if self.values.ndim == 2:
-            return self.values[np.ix_(rows, others)]
-        if not len(self.values):
+        if not self.options.metric_properties.stored:
+            chosen = self._points._replace(values=self._points.values[others], total=len(others))
+            steps = self._backend.points.distances(self._points, np.array(rows, np.int64), chosen)
+            return self._units.heights(result_of(steps))
+        if self._given.ndim == 2:
+            return self._given[np.ix_(rows, others)]
+        if not len(self._given):
             return np.zeros((len(rows), len(others)))
-        count = math.isqrt(2 * len(self.values)) + 1
+        count = math.isqrt(2 * len(self._given)) + 1
         low, high = np.minimum.outer(rows, others), np.maximum.outer(rows, others)
-        given = self.values[condensed_start(count, low) + high]
+        given = self._given[condensed_start(count, low) + high]
         return np.where(low == high, 0.0, given)
 
     def tiles(self, rows: Ints, others: Ints) -> Iterator[tuple[slice, slice, Floats]]:

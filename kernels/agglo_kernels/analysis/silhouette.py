@@ -3,8 +3,8 @@
 import numpy as np
 
 from agglo_kernels.analysis.pairs import Pairs, Score, grouped, sample_places
-from agglo_kernels.arrays import Ints
 from agglo_kernels.errors import InputError
+from agglo_kernels.runtime.arrays import Ints
 
 
 def silhouette(pairs: Pairs, labels: Ints, sample: int | None) -> Score:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from agglo_kernels.analysis.pairs import Pairs
-from agglo_kernels.arrays import Floats, Ints
+from agglo_kernels.runtime.arrays import Floats, Ints
 
 _FINALISTS = 32
 _THINNING = 4

@@ -2,18 +2,18 @@
 
 import numpy as np
 
-from agglo_kernels.arrays import Array
+from agglo_kernels.cpu.executor import Executor
 from agglo_kernels.cpu.simd import prefetch
-from agglo_kernels.cpu.tasks import Crew
 from agglo_kernels.events import Steps
-from agglo_kernels.jit import lean_kernel
+from agglo_kernels.runtime.arrays import Array
+from agglo_kernels.runtime.jit import lean_kernel
 
 
-def first_equal_rows(crew: Crew, values: Array) -> Steps[Array]:
+def first_equal_rows(executor: Executor, values: Array) -> Steps[Array]:
     first = np.empty(len(values), np.int64)
-    yield from crew.map(_hash_rows, len(values), values.size, values.view(np.int64), first)
+    yield from executor.map(_hash_rows, len(values), values.size, values.view(np.int64), first)
     table = np.zeros(2 << len(values).bit_length(), np.int32)
-    yield from crew.call(_look_up, values, first.copy(), table, first)
+    yield from executor.call(_look_up, values, first.copy(), table, first)
     return first
 
 

@@ -1,21 +1,22 @@
-"""Carry out merges: new centres, spreads and member lists."""
+"""Carry out merges: new centres, variances and member lists."""
 
 import numpy as np
 
-from agglo_kernels.arrays import Array
-from agglo_kernels.cpu.rules import shares
-from agglo_kernels.cpu.tasks import Crew
+from agglo_kernels.algorithms.state import Clusters
+from agglo_kernels.cpu.executor import Executor
+from agglo_kernels.cpu.lance_williams import shares
 from agglo_kernels.events import Steps
-from agglo_kernels.jit import inline, lean_kernel
-from agglo_kernels.state import AVERAGE, STORED_SQUARED, WARD, WEIGHTED, Clusters
+from agglo_kernels.linkages import AVERAGE, WARD, WEIGHTED
+from agglo_kernels.runtime.arrays import Array
+from agglo_kernels.runtime.jit import inline, lean_kernel
 
 
 @inline
 def merge_pair(clusters: Clusters, a: int, b: int, score: float) -> tuple[float, float]:
     """Put the union of a and b in slot a, all but its member list; give their shares."""
-    centre, residue, spread = clusters.centre, clusters.residue, clusters.spread
-    p, q = shares(clusters.rule, clusters.mass[a], clusters.mass[b])
-    apart = blur = 0.0
+    centre, residue, variance = clusters.centre, clusters.residue, clusters.variance
+    p, q = shares(clusters.method, clusters.mass[a], clusters.mass[b])
+    apart = residue_norm = 0.0
     # Stepping from the heavier centre keeps the rounding small beside the lighter one's pull.
     heavy, light, pull = (a, b, q) if p >= q else (b, a, p)
     for k in range(centre.shape[1] if len(centre) else 0):
@@ -27,19 +28,19 @@ def merge_pair(clusters: Clusters, a: int, b: int, score: float) -> tuple[float,
         lost = (origin - (rounded - taken)) + (step - taken)  # Knuth's exact two-sum
         centre[a, k], residue[a, k] = rounded, lost
         apart += difference * difference
-        blur += lost * lost
-    clusters.blur[a] = blur
-    if clusters.points.metric == STORED_SQUARED:
+        residue_norm += lost * lost
+    clusters.residue_norm[a] = residue_norm
+    if clusters.points.squared:
         # The mean squared distance between members, less both variances, is that of the centres.
-        apart = score * (clusters.slack[a] + clusters.slack[b])
-        spread[a] = p * spread[a] + q * spread[b] - p * q * apart
-    elif clusters.rule in (AVERAGE, WEIGHTED) and not clusters.by_members:
-        spread[a] = p * spread[a] + q * spread[b] + p * q * apart
+        apart = score * (clusters.divisor[a] + clusters.divisor[b])
+        variance[a] = p * variance[a] + q * variance[b] - p * q * apart
+    elif clusters.method in (AVERAGE, WEIGHTED) and not clusters.by_members:
+        variance[a] = p * variance[a] + q * variance[b] + p * q * apart
     clusters.mass[a] += clusters.mass[b]
     clusters.size[a] += clusters.size[b]
     clusters.size[b] = 0
-    if clusters.rule == WARD:
-        clusters.slack[a] = 0.5 / clusters.mass[a]
+    if clusters.method == WARD:
+        clusters.divisor[a] = 0.5 / clusters.mass[a]
     return p, q
 
 
@@ -75,7 +76,7 @@ def _regroup(
 
 
 def merge_clusters(
-    crew: Crew, clusters: Clusters, a: Array, b: Array, score: Array, disjoint: bool
+    executor: Executor, clusters: Clusters, a: Array, b: Array, score: Array, disjoint: bool
 ) -> Steps[None]:
     """Unless they are disjoint, merge in the order given."""
     parts, old = np.empty((len(a), 2)), clusters
@@ -83,7 +84,9 @@ def merge_clusters(
         lists = clusters.members.copy(), clusters.start.copy(), clusters.size.copy()
         old = clusters._replace(members=lists[0], start=lists[1], size=lists[2])
     cost = len(a) * (10 + 4 * clusters.centre.size / len(clusters.size)) * disjoint
-    yield from crew.map(_merge_pairs, len(a), cost, clusters, a, b, score, parts)
+    yield from executor.map(_merge_pairs, len(a), cost, clusters, a, b, score, parts)
     if clusters.by_members:
         slots = len(clusters.size)
-        yield from crew.call(_regroup, clusters, a, b, parts, np.arange(slots), np.ones(slots), old)
+        yield from executor.call(
+            _regroup, clusters, a, b, parts, np.arange(slots), np.ones(slots), old
+        )

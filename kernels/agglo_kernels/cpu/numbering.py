@@ -1,14 +1,14 @@
-"""The sequential parts of the ledger."""
+"""The sequential parts of the dendrogram."""
 
-from agglo_kernels.arrays import Array
 from agglo_kernels.cpu.simd import prefetch
-from agglo_kernels.jit import inline, lean_kernel
+from agglo_kernels.runtime.arrays import Array
+from agglo_kernels.runtime.jit import inline, lean_kernel
 
 _PARENT, _NODE, _SIZE = range(3)
 
 
 @lean_kernel
-def raise_to_parts(level: Array, a: Array, b: Array, score: Array) -> None:
+def enforce_monotonic(level: Array, a: Array, b: Array, score: Array) -> None:
     """Undo rounding that put a merge below one of its own parts."""
     for i in range(len(a)):
         score[i] = level[a[i]] = max(score[i], level[a[i]], level[b[i]])

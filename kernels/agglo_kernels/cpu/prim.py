@@ -2,23 +2,23 @@
 
 import numpy as np
 
-from agglo_kernels.arrays import Array
+from agglo_kernels.algorithms.state import Points
 from agglo_kernels.cpu import simd
-from agglo_kernels.cpu.matrices import fill_distances
+from agglo_kernels.cpu.distance.matrices import fill_distances
+from agglo_kernels.cpu.executor import Executor
 from agglo_kernels.cpu.simd import SHORT, if_less, lesser, load, store
-from agglo_kernels.cpu.tasks import Crew
 from agglo_kernels.events import Found, Loop
-from agglo_kernels.jit import lean_kernel
-from agglo_kernels.state import Points
+from agglo_kernels.runtime.arrays import Array
+from agglo_kernels.runtime.jit import lean_kernel
 
 _GAP, _SOURCE, _ROW, _FOUND = range(4)
 
 
-def spanning_tree(crew: Crew, points: Points) -> Loop:
+def spanning_tree(executor: Executor, points: Points) -> Loop:
     count, width = points.total, points.total + -points.total % SHORT
     table, ends = np.empty((count + 4, width)), np.empty((2, count - 1), np.int64)
-    yield from fill_distances(crew, points, np.arange(count), points, table)
-    yield from crew.call(_grow, table, table[count:], ends)
+    yield from fill_distances(executor, points, np.arange(count), points, table)
+    yield from executor.call(_grow, table, table[count:], ends)
     yield Found(ends[0], ends[1], table[-1, : count - 1], 0.0)
 
 

@@ -228,7 +228,7 @@ def to_float64(_: Any, a: Any) -> Any:
 
 
 @_primitive
-def rough_root(_: Any, a: Any) -> Any:
+def float32_root(_: Any, a: Any) -> Any:
     """The root of float64 lanes, taken in float32."""
 
     def build(builder: Any, a: Any) -> Any:

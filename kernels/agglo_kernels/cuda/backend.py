@@ -1,67 +1,49 @@
-"""The GPU's side of `backend.Backend`, and its choices between algorithms."""
+"""A GPU's `Backend`. Its methods need the device to be current: see `session.on_device`."""
 
 import math
-from typing import Any
+from typing import NamedTuple
 
 import cupy
 
-from agglo_kernels.arrays import Array
-from agglo_kernels.cuda import greedy, kdtree, products, tiles
-from agglo_kernels.cuda.launch import WARP, Meter, launch
+from agglo_kernels.algorithms.backend import Backend
+from agglo_kernels.algorithms.routes import Route
+from agglo_kernels.algorithms.state import Clusters, ListHeads, Neighbours, Points, Query
+from agglo_kernels.cuda import generic, tiles
+from agglo_kernels.cuda.launch import WorkMeter, launch
 from agglo_kernels.cuda.merging import merge_clusters
-from agglo_kernels.cuda.source import LONG_LIST, SHORT_LIST, TREE_COLUMNS
-from agglo_kernels.events import Found, Loop, Steps
-from agglo_kernels.geometry import Geometry
-from agglo_kernels.rounds import rounds
-from agglo_kernels.search import Search
-from agglo_kernels.state import (
-    CENTROID,
-    CHEBYSHEV,
-    EUCLIDEAN,
-    STORED,
-    WARD,
-    Clusters,
-    Heads,
-    Neighbours,
-    Points,
-)
+from agglo_kernels.cuda.searcher import CudaSearch
+from agglo_kernels.cuda.strategy import CudaStrategy
+from agglo_kernels.events import Loop, Steps
+from agglo_kernels.runtime.arrays import Array
 
-WARP_WORK = 1 << 23
-"""The most that one warp spends on a score between members, in the units of launch.SLICE."""
-_SETTLED_AT_ONCE = 1 << 14
 _MATCHING_TURNS = 2  # the second pairs off some of what ties left over
 _NO_BID = 2**63 - 1
 
 
-class CudaBackend:
-    """Its methods need their device to be current, which `session.confined` sees to."""
+def cuda_backend(index: int) -> Backend:
+    meter, strategy = WorkMeter(), CudaStrategy()
+    search = CudaSearch(meter, strategy)
+    loops = _Rounds(meter), _Boruvka(meter, search), _Generic(meter, strategy)
+    return Backend(f"cuda:{index}", cupy, strategy, _Points(meter), search, *loops)
 
-    xp: Any = cupy
-    few_rows = 512
 
-    def __init__(self, index: int) -> None:
-        self.name = f"cuda:{index}"
-        self._meter = Meter()
-        self._frame: products.Frame | None = None
-        self._arranged = False
-
-    def close(self) -> None:
-        self._frame, self._arranged = None, False
+class _Points(NamedTuple):
+    meter: WorkMeter
 
     def distances(self, points: Points, rows: Array, others: Points) -> Steps[Array]:
-        return tiles.distances(self._meter, points, rows, others, cupy.arange(others.total))
+        return tiles.distances(self.meter, points, rows, others, cupy.arange(others.total))
 
-    def cluster_few(self, geometry: Geometry) -> Loop:
-        rule, points, mass, _ = geometry
-        clusters = Clusters.of_points(cupy, rule, points, mass, False, points.values[:0])
-        lists = Neighbours.empty(cupy, points.total, 1, math.inf)
-        return greedy.greedy(self._meter, clusters, lists, cupy.arange(points.total))
+    def scores(self, clusters: Clusters, rows: Array, columns: Array) -> Steps[Array]:
+        out = cupy.empty((len(rows), len(columns)))
+        places = cupy.arange(len(rows)), cupy.arange(len(columns))
+        yield from tiles.fill_scores(self.meter, clusters, (rows, columns), places, out)
+        return out
 
     def first_equal_rows(self, values: Array) -> Steps[Array]:
         table = cupy.full(2 << len(values).bit_length(), -1, "int32")
         places = cupy.empty(len(values), "int64")
         launch("find_places", len(values), values, table, len(table), places)
-        yield from self._meter.spend(values.size)
+        yield from self.meter.spend(values.size)
         return table[places].astype("int64")
 
     def sum_by(self, index: Array, values: Array) -> Array:
@@ -69,74 +51,9 @@ class CudaBackend:
         launch("sum_runs", len(index), index[order], values[order], len(index), out)
         return out
 
-    def arrange(self, points: Points) -> Steps[Array | None]:
-        if not self.needs_centres(points):
-            return None
-        self._arranged = True
-        return (yield from kdtree.tree_order(self._meter, points.values))
 
-    def needs_centres(self, points: Points) -> bool:
-        return bool(points.metric <= CHEBYSHEV and points.values.shape[1] <= TREE_COLUMNS)
-
-    def list_length(self, clusters: Clusters) -> int:
-        """Long where each refill is a pass over all the members."""
-        return LONG_LIST if clusters.by_members and not len(clusters.centre) else SHORT_LIST
-
-    def quick_search(
-        self,
-        clusters: Clusters,
-        lists: Neighbours,
-        queries: Array,
-        targets: Array,
-        groups: Array,
-        enough: Array,
-    ) -> Steps[Array | None]:
-        points, slots = clusters.points, (queries, targets, groups)
-        if self._arranged and self.needs_centres(points):
-            yield from kdtree.tree_search(self._meter, clusters, lists, *slots, enough)
-            return queries
-        has_products = (
-            points.metric <= EUCLIDEAN and points.values.shape[1] <= products.MOST_COLUMNS
-        )
-        if not has_products or (clusters.by_members and len(targets) < points.total):
-            return None
-        self._frame = self._frame or products.Frame.around(points)
-        yield from products.bounded_search(self._meter, clusters, self._frame, lists, *slots)
-        return queries
-
-    def exact_search(
-        self, clusters: Clusters, lists: Neighbours, queries: Array, targets: Array, groups: Array
-    ) -> Steps[Array]:
-        yield from tiles.exact_search(self._meter, clusters, lists, queries, targets, groups)
-        return queries
-
-    def search_between(
-        self,
-        clusters: Clusters,
-        lists: Neighbours,
-        sides: tuple[Array, Array],
-        groups: Array,
-        exact: bool,
-    ) -> Steps[bool]:
-        yield from ()
-        return False
-
-    def scores(self, clusters: Clusters, rows: Array, columns: Array) -> Steps[Array]:
-        out = cupy.empty((len(rows), len(columns)))
-        places = cupy.arange(len(rows)), cupy.arange(len(columns))
-        yield from tiles.fill_scores(self._meter, clusters, (rows, columns), places, out)
-        return out
-
-    def settle(self, clusters: Clusters, lists: Neighbours, slots: Array) -> Steps[None]:
-        cost = tiles.point_cost(clusters.points)
-        most_pairs = max(1, WARP_WORK // cost)
-        # Scores between members cost more as clusters grow, but no more than all pairs in all.
-        each = min(most_pairs, clusters.points.total) * cost if clusters.by_members else WARP * cost
-        step = _SETTLED_AT_ONCE if clusters.by_members else max(len(slots), 1)
-        for first in range(0, len(slots), step):
-            some = slots[first : first + step]
-            launch("settle", WARP * len(some), clusters, lists, some, len(some), most_pairs)
-            yield from self._meter.spend(each * len(some))
+class _Rounds(NamedTuple):
+    meter: WorkMeter
 
     def match(self, lists: Neighbours, live: Array) -> Steps[tuple[Array, Array, Array]]:
         slots = len(lists.other)
@@ -146,7 +63,7 @@ class CudaBackend:
             bids = cupy.full(slots, _NO_BID, "int64")
             for bidding in (True, False):
                 launch("match", len(live), lists, live, len(live), matching, bids, bidding)
-        yield from self._meter.spend(lists.other.size)
+        yield from self.meter.spend(lists.other.size)
         a = cupy.flatnonzero(partner >= 0)
         return a, partner[a], score[a]
 
@@ -159,41 +76,19 @@ class CudaBackend:
         lightest = clusters.mass[live].min()
         launch("unite_lists", len(a), clusters, lists, a, b, score, len(a), lightest)
         merge_clusters(clusters, a, b, score, in_turn=False)
-        return self._meter.spend(lists.other.size)
+        return self.meter.spend(lists.other.size)
 
-    def prefers_matrix(self, clusters: Clusters, live: Array, queries: Array) -> bool:
-        count = len(live)
-        if clusters.rule >= CENTROID:
-            return greedy.room_for(count) == count
-        return count <= self.few_rows or self._condenses(clusters, count)
 
-    def _condenses(self, clusters: Clusters, count: int) -> bool:
-        """Whether to go on with rounds on the matrix of scores between clusters."""
-        shrunk = self.few_rows < count <= clusters.points.total // 4
-        fits = greedy.room_for(count) == count
-        return clusters.by_members and clusters.rule < WARD and shrunk and fits
-
-    def greedy(self, clusters: Clusters, lists: Neighbours, live: Array) -> Loop:
-        if not self._condenses(clusters, count := len(live)):
-            yield from greedy.greedy(self._meter, clusters, lists, live)
-            return
-        matrix = yield from self.scores(clusters, live, live)
-        points, mass = Points(matrix, count, STORED, 1.0), clusters.mass[live]
-        condensed = Clusters.of_points(cupy, clusters.rule, points, mass, True, matrix[:0])
-        for step in rounds(Search(self, condensed, math.inf)):
-            yield step._replace(a=live[step.a], b=live[step.b]) if isinstance(step, Found) else step
+class _Boruvka(NamedTuple):
+    meter: WorkMeter
+    search: CudaSearch
 
     def cheapest_edges(
-        self,
-        clusters: Clusters,
-        lists: Neighbours,
-        heads: Heads,
-        groups: Array,
-        count: int,
-        points: Array,
+        self, query: Query, heads: ListHeads, count: int
     ) -> Steps[tuple[Array, Array, Array]]:
+        clusters, lists, points, _, groups = query
         launch("drop_within", len(points), lists, groups, points, len(points))
-        yield from self.settle(clusters, lists, points)
+        yield from self.search.refine(clusters, lists, points)
         heads.other[points] = other = lists.other[:, 0][points]
         heads.bound[points] = lists.bound[:, 0][points]
         best, source = cupy.full(count, lists.ceiling), cupy.full(count, len(groups), "int64")
@@ -202,8 +97,8 @@ class CudaBackend:
             launch("cheapest_edges", len(points), *job, naming)
         return best, source, points[other >= 0]
 
-    def doubtful_points(self, heads: Heads, groups: Array, best: Array) -> Steps[Array]:
-        yield from self._meter.spend(len(groups))
+    def doubtful_points(self, heads: ListHeads, groups: Array, best: Array) -> Steps[Array]:
+        yield from self.meter.spend(len(groups))
         return cupy.flatnonzero((heads.other < 0) & (heads.bound < best[groups]))
 
     def link(self, groups: Array, count: int, a: Array, b: Array) -> Steps[Array]:
@@ -215,5 +110,21 @@ class CudaBackend:
             lowest, ahead = cupy.minimum(lowest, lowest[ahead]), ahead[ahead]
         roots = lowest[ahead]
         groups[:] = (cupy.cumsum(roots == each) - 1).astype("int32")[roots][groups]
-        yield from self._meter.spend(len(groups))
+        yield from self.meter.spend(len(groups))
         return roots[choosers] != choosers
+
+
+class _Generic(NamedTuple):
+    meter: WorkMeter
+    strategy: CudaStrategy
+
+    def on_few_points(self, method: int, points: Points, mass: Array) -> Loop:
+        self.strategy.note(Route.GENERIC_MATRIX)
+        clusters = Clusters.of_points(cupy, method, points, mass, False, points.values[:0])
+        lists = Neighbours.empty(cupy, points.total, 1, math.inf)
+        return self.run(Route.GENERIC_MATRIX, clusters, lists, cupy.arange(points.total))
+
+    def run(self, route: Route, clusters: Clusters, lists: Neighbours, live: Array) -> Loop:
+        some = min(self.strategy.matrix_rows(len(live)), len(live) - 1)
+        room = {Route.GENERIC_MATRIX: len(live), Route.GENERIC_ROWS: some, Route.GENERIC_CENTRES: 0}
+        return generic.merge_all(self.meter, clusters, lists, live, room[route])

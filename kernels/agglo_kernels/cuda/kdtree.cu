@@ -6,7 +6,7 @@
 #define EMPTY -2
 
 struct Boxes {
-    Table<double> box;  // the lowest and the highest of each coordinate, then the largest slack
+    Table<double> box;  // the lowest and the highest of each coordinate, then the largest divisor
     int* node_group;    // the one group of a node's targets, or MIXED or EMPTY
     const int* group;   // by slot; EMPTY unless it is a target
 };
@@ -30,7 +30,7 @@ KERNEL split_keys(Table<double> values, Table<Index> ranks, const Index* order, 
 }
 
 INLINE void widen(const Boxes& boxes, Index node, const double* low, const double* high,
-                  double slack, int group) {
+                  double divisor, int group) {
     if (group == EMPTY) return;
     Index d = boxes.box.columns / 2;
     double* box = boxes.box[node];
@@ -39,7 +39,7 @@ INLINE void widen(const Boxes& boxes, Index node, const double* low, const doubl
         box[k] = fresh ? low[k] : lesser(box[k], low[k]);
         box[d + k] = fresh ? high[k] : greater(box[d + k], high[k]);
     }
-    box[2 * d] = fresh ? slack : greater(box[2 * d], slack);
+    box[2 * d] = fresh ? divisor : greater(box[2 * d], divisor);
     boxes.node_group[node] = fresh || boxes.node_group[node] == group ? group : MIXED;
 }
 
@@ -66,25 +66,25 @@ KERNEL fit_boxes(Clusters clusters, Boxes boxes, Index count) {
             double margin = clusters.residue[slot][k] == 0 ? 0.0 : fabs(centre) * 0x1p-52;
             low[k] = centre - margin, high[k] = centre + margin;
         }
-        widen(boxes, node, low, high, clusters.slack[slot], boxes.group[slot]);
+        widen(boxes, node, low, high, clusters.divisor[slot], boxes.group[slot]);
     }
 }
 
 struct Query {
-    double centre[TREE_COLUMNS], residue[TREE_COLUMNS], spread, slack;
+    double centre[TREE_COLUMNS], residue[TREE_COLUMNS], variance, divisor;
     int group;
 
     // The score from this query, given its difference on each axis.
     template <class Difference>
-    INLINE double score(const Clusters& clusters, double their_spread, double their_slack,
+    INLINE double score(const Clusters& clusters, double their_variance, double their_divisor,
                         Difference difference) const {
         double base = 0;
 #pragma unroll
         for (int k = 0; k < TREE_COLUMNS; k++)
             if (k < clusters.centre.columns)
-                base = fold(clusters.points.metric, base, difference(k));
-        base = (clusters.points.metric == EUCLIDEAN ? sqrt(base) : base) + (spread + their_spread);
-        return clusters.rule == WARD ? base / (slack + their_slack) : base;
+                base = fold(clusters.points.metric, base, difference(k), 0.0);
+        base = (clusters.points.metric == EUCLIDEAN ? sqrt(base) : base) + (variance + their_variance);
+        return clusters.method == WARD ? base / (divisor + their_divisor) : base;
     }
 
     INLINE double to_node(const Clusters& clusters, const Boxes& boxes, int node) const {
@@ -98,7 +98,7 @@ struct Query {
     }
 
     INLINE double to_slot(const Clusters& clusters, Index slot) const {
-        return score(clusters, clusters.spread[slot], clusters.slack[slot], [&](int k) {
+        return score(clusters, clusters.variance[slot], clusters.divisor[slot], [&](int k) {
             return (centre[k] - clusters.centre[slot][k]) +
                    (residue[k] - clusters.residue[slot][k]);
         });
@@ -111,7 +111,7 @@ KERNEL descend(Clusters clusters, Boxes boxes, Neighbours lists, const Index* qu
                const int* groups, const double* cuts) {
     if (thread_index() >= count) return;
     Index slot = queries[thread_index()], leaves = boxes.box.rows / 2;
-    Query query = {{}, {}, clusters.spread[slot], clusters.slack[slot], groups[slot]};
+    Query query = {{}, {}, clusters.variance[slot], clusters.divisor[slot], groups[slot]};
 #pragma unroll
     for (int k = 0; k < TREE_COLUMNS; k++)
         if (k < clusters.centre.columns)
@@ -135,7 +135,7 @@ KERNEL descend(Clusters clusters, Boxes boxes, Neighbours lists, const Index* qu
         Index first = (node - leaves) * LEAF;
         for (Index other = first; other < lesser(first + LEAF, clusters.centre.rows); other++)
             if (boxes.group[other] != EMPTY && boxes.group[other] != query.group)
-                list.offer(int(other), query.to_slot(clusters, other), !clusters.by_members);
+                list.insert(int(other), query.to_slot(clusters, other), !clusters.by_members);
     }
     list.store(lists);
 }

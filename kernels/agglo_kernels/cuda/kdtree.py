@@ -2,11 +2,11 @@
 
 import cupy
 
-from agglo_kernels.arrays import Array
-from agglo_kernels.cuda.launch import Meter, launch
+from agglo_kernels.algorithms.state import Query
+from agglo_kernels.cuda.launch import WorkMeter, launch
 from agglo_kernels.cuda.source import LEAF
 from agglo_kernels.events import Steps
-from agglo_kernels.state import Clusters, Neighbours
+from agglo_kernels.runtime.arrays import Array
 
 QUERIES = 1 << 18
 _NO_TARGET = -2
@@ -19,7 +19,7 @@ def _levels(rows: int) -> int:
     return ((rows - 1) // LEAF).bit_length()
 
 
-def tree_order(meter: Meter, values: Array) -> Steps[Array]:
+def tree_order(meter: WorkMeter, values: Array) -> Steps[Array]:
     rows, columns = values.shape
     order, ranks = cupy.arange(rows), cupy.empty((columns, rows), "int64")
     for axis in range(columns):
@@ -33,16 +33,9 @@ def tree_order(meter: Meter, values: Array) -> Steps[Array]:
     return order
 
 
-def tree_search(
-    meter: Meter,
-    clusters: Clusters,
-    lists: Neighbours,
-    queries: Array,
-    targets: Array,
-    groups: Array,
-    cuts: Array,
-) -> Steps[None]:
+def tree_search(meter: WorkMeter, query: Query, cuts: Array) -> Steps[None]:
     """Merges move the centres but not their slots, so only the boxes are made anew."""
+    clusters, lists, queries, targets, groups = query
     rows, columns = clusters.centre.shape
     levels, target_groups = _levels(rows), cupy.full(rows, _NO_TARGET, "int32")
     target_groups[targets] = groups[targets]

@@ -22,7 +22,7 @@ def launch(name: str, threads: int, *arguments: object, block: int = THREADS) ->
         _kernel(name)((-(-threads // block),), (block,), tuple(map(_argument, arguments)))
 
 
-class Meter:
+class WorkMeter:
     """Counts the work that is queued, and now and then waits for it and reports."""
 
     def __init__(self) -> None:

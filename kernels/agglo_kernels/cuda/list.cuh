@@ -54,8 +54,8 @@ struct List {
         return other[place] < 0 || tie_rank(slot, entry) < tie_rank(slot, other[place]);
     }
 
-    // List the entry if it is near enough. The outcome does not depend on the order of offers.
-    INLINE void offer(int entry, double value, bool is_exact) {
+    // List the entry if it is near enough. The outcome does not depend on the order of calls.
+    INLINE void insert(int entry, double value, bool is_exact) {
         int place = length - 1;
         if (!precedes(entry, value, place)) return;
         for (; place > 0 && precedes(entry, value, place - 1); place--) move(place - 1, place);

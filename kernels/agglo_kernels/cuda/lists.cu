@@ -8,7 +8,7 @@ KERNEL clear_lists(Neighbours lists, const Index* slots, Index count) {
 }
 
 // The first entry that could be the nearest but is not exact, or -1.
-INLINE int first_unsettled(const int* other, const double* bound, const bool* exact, Index length) {
+INLINE int first_unrefined(const int* other, const double* bound, const bool* exact, Index length) {
     for (int place = 0; place < length && other[place] >= 0; place++) {
         if (bound[place] > bound[0] * TIE) break;
         if (!exact[place]) return place;
@@ -28,12 +28,12 @@ INLINE void rescore(List& list, int place, double score) {
 
 // A warp has one slot. Two clusters with more than `most_pairs` pairs of members would hold it for
 // too long, so the list ends before such an entry, which leaves it to the tiles of a search.
-KERNEL settle(Clusters clusters, Neighbours lists, const Index* slots, Index count,
+KERNEL refine(Clusters clusters, Neighbours lists, const Index* slots, Index count,
               Index most_pairs) {
     __shared__ List copies[THREADS / 32];
     if (warp_index() >= count) return;
     Index slot = slots[warp_index()];
-    int place = first_unsettled(lists.other[slot], lists.bound[slot], lists.exact[slot],
+    int place = first_unrefined(lists.other[slot], lists.bound[slot], lists.exact[slot],
                                 lists.other.columns);
     if (place < 0) return;
     List& list = copies[threadIdx.x / 32];
@@ -47,7 +47,7 @@ KERNEL settle(Clusters clusters, Neighbours lists, const Index* slots, Index cou
         if (lane_index() == 0)
             heavy ? list.cut(place, list.bound[place]) : rescore(list, place, score);
         __syncwarp();
-        place = first_unsettled(list.other, list.bound, list.exact, list.length);
+        place = first_unrefined(list.other, list.bound, list.exact, list.length);
     }
     if (lane_index() == 0) list.store(lists);
 }
@@ -111,18 +111,18 @@ KERNEL unite_lists(Clusters clusters, Neighbours lists, const Index* a, const In
                    const double* score, Index count, const double* lightest) {
     Index i = thread_index();
     if (i >= count) return;
-    Join join = {clusters.rule, score[i], clusters.mass[a[i]], clusters.mass[b[i]]};
+    Join join = {clusters.method, score[i], clusters.mass[a[i]], clusters.mass[b[i]]};
     List of_a, of_b, joined;
     of_a.load(lists, a[i]), of_b.load(lists, b[i]);
     joined.begin(lists, a[i], join.to_third(of_a.radius(), of_b.radius(), *lightest));
     for (int place = 0; place < lists.other.columns && of_a.other[place] >= 0; place++) {
         int in_b = of_b.find(of_a.other[place]);
         double to_b = in_b < 0 ? of_b.radius() : of_b.bound[in_b];
-        joined.offer(of_a.other[place], join.to_third(of_a.bound[place], to_b, *lightest), false);
+        joined.insert(of_a.other[place], join.to_third(of_a.bound[place], to_b, *lightest), false);
     }
     for (int place = 0; place < lists.other.columns && of_b.other[place] >= 0; place++) {
         double bound = join.to_third(of_a.radius(), of_b.bound[place], *lightest);
-        if (of_a.find(of_b.other[place]) < 0) joined.offer(of_b.other[place], bound, false);
+        if (of_a.find(of_b.other[place]) < 0) joined.insert(of_b.other[place], bound, false);
     }
     joined.store(lists);
 }

@@ -1,4 +1,4 @@
-// Carry out merges: new centres, spreads and member lists. They come in runs of equal length.
+// Carry out merges: new centres, variances and member lists. They come in runs of equal length.
 // Within a run a merge may use an earlier one's union; different runs share no slot.
 
 struct Merges {
@@ -16,8 +16,8 @@ KERNEL merge_pairs(Clusters clusters, Merges merges) {
     for (Index i = first; i < lesser(first + merges.run, merges.count); i++) {
         Index a = merges.a[i], b = merges.b[i];
         if (lane_index() == 0) {
-            merges.shares[i][0] = share_of(clusters.rule, clusters.mass[a], clusters.mass[b]);
-            merges.shares[i][1] = share_of(clusters.rule, clusters.mass[b], clusters.mass[a]);
+            merges.shares[i][0] = share_of(clusters.method, clusters.mass[a], clusters.mass[b]);
+            merges.shares[i][1] = share_of(clusters.method, clusters.mass[b], clusters.mass[a]);
             merges.size_of_a[i] = clusters.size[a],
             merges.first_run[a] = merges.first_run[b] = first;
         }

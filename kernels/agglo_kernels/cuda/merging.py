@@ -2,9 +2,9 @@
 
 import cupy
 
-from agglo_kernels.arrays import Array
+from agglo_kernels.algorithms.state import Clusters
 from agglo_kernels.cuda.launch import WARP, launch
-from agglo_kernels.state import Clusters
+from agglo_kernels.runtime.arrays import Array
 
 
 def merge_clusters(clusters: Clusters, a: Array, b: Array, score: Array, in_turn: bool) -> None:

@@ -2,7 +2,7 @@
 //
 // The lists get lower bounds only. Centres are moved, scaled and clipped, which shortens no
 // distance but by the scale, and then rounded to float16. Let a and b be the rounded centres, e_a
-// and e_b the lengths of what rounding took (measured, not estimated), v the spreads, and t =
+// and e_b the lengths of what rounding took (measured, not estimated), v the variances, and t =
 // 2^-10. Then
 //
 //   distance >= |a - b| - e_a - e_b, and (x - e)^2 >= (1 - t) (x^2 - e^2 / t), so
@@ -13,7 +13,7 @@
 // (Fasi, Higham, Mikaitis and Pranesh 2021). With at most two such cuts a coordinate, twice the dot
 // product is off by under 2 d 2^-23 N, where N = |a|^2 + |b|^2. The float32 steps after it are off
 // by under 8 2^-24 of the norms and 2^-21 of the score. So it is enough to take (d + 16) 2^-21 off
-// each squared length and spread, and 2^-18 more off the factors above. No float16 here is
+// each squared length and variance, and 2^-18 more off the factors above. No float16 here is
 // subnormal, and FLUSHED outweighs every float32 that -ftz could take for zero.
 
 #define KEPT (1 - 0x1p-10 - 0x1p-18)
@@ -22,9 +22,9 @@
 
 // Rows in the order that the lanes load them: by panel of PANEL rows, step of 16 coordinates, group
 // of 16 rows, lane. The last panel is padded with rows whose slot is -1.
-struct Sketch {
+struct Quantized {
     Table<uint4> panels;
-    Table<float> traits;  // half a lower bound on the squared length plus the spread; the slack
+    Table<float> traits;  // half a lower bound on the squared length plus the variance; the divisor
     const Index* slots;
     const int* groups;
 };
@@ -38,19 +38,19 @@ INLINE unsigned to_half(double& value) {
 }
 
 // A warp has one row, and a lane two neighbouring coordinates at a time.
-KERNEL draw_sketch(Clusters clusters, Sketch sketch, const double* origin, double scale,
+KERNEL quantize(Clusters clusters, Quantized quantized, const double* origin, double scale,
                    Index of_targets) {
     Index row = warp_index();
-    if (row >= sketch.traits.rows) return;
-    Index slot = sketch.slots[row], d = clusters.points.values.columns;
-    bool blurred = slot >= 0 && clusters.blur[slot] > 0;
-    unsigned* panel = (unsigned*)sketch.panels[row / PANEL];
+    if (row >= quantized.traits.rows) return;
+    Index slot = quantized.slots[row], d = clusters.points.values.columns;
+    bool has_residue = slot >= 0 && clusters.residue_norm[slot] > 0;
+    unsigned* panel = (unsigned*)quantized.panels[row / PANEL];
     double length = 0, error = 0;
-    for (Index k = 2 * lane_index(); k < sketch.panels.columns / 8; k += 64) {
+    for (Index k = 2 * lane_index(); k < quantized.panels.columns / 8; k += 64) {
         unsigned word = 0;
         for (int i = 0; i < 2 && slot >= 0 && k + i < d; i++) {
             double value = clusters.points.values[slot][k + i] - origin[k + i];
-            value = (blurred ? value + clusters.residue[slot][k + i] : value) * scale;
+            value = (has_residue ? value + clusters.residue[slot][k + i] : value) * scale;
             double rounded = value = lesser(greater(value, -32768.0), 32768.0);
             word |= to_half(rounded) << 16 * i;
             length += rounded * rounded, error += (value - rounded) * (value - rounded);
@@ -61,10 +61,10 @@ KERNEL draw_sketch(Clusters clusters, Sketch sketch, const double* origin, doubl
     }
     length = across_warp(length, false), error = across_warp(error, false);
     if (lane_index()) return;
-    double spread = slot < 0 ? 0.0 : lesser(clusters.spread[slot] * scale * scale, 1e20);
-    double norm = (length + spread) * (1 - (d + 16) * 0x1p-21) - ROUNDING_WEIGHT * error - FLUSHED;
-    sketch.traits[row][0] = slot < 0 ? 1e30f : float(norm / 2);
-    sketch.traits[row][1] = slot < 0 ? 0.5f : float(clusters.slack[slot]);
+    double variance = slot < 0 ? 0.0 : lesser(clusters.variance[slot] * scale * scale, 1e20);
+    double norm = (length + variance) * (1 - (d + 16) * 0x1p-21) - ROUNDING_WEIGHT * error - FLUSHED;
+    quantized.traits[row][0] = slot < 0 ? 1e30f : float(norm / 2);
+    quantized.traits[row][1] = slot < 0 ? 0.5f : float(clusters.divisor[slot]);
 }
 
 // sums += a (16 x 16) times b (16 x 8), spread over the warp as PTX lays out mma.m16n8k16.
@@ -105,12 +105,12 @@ INLINE void multiply_panels(const uint4* queries, const uint4* targets, int size
     }
 }
 
-// What a warp has found for its queries, in the sketch's units.
+// What a warp has found for its queries, in the units of the float16 copies.
 struct Shortlists {
     float bound[SHORT_LIST][PANEL];
     int other[SHORT_LIST][PANEL];
 
-    INLINE void offer(int row, int entry, float value) {
+    INLINE void insert(int row, int entry, float value) {
         int place = SHORT_LIST - 1;
         if (!(value < bound[place][row])) return;
 #pragma unroll 1
@@ -131,7 +131,7 @@ struct Candidates {
 // A block has one panel of queries. Each warp takes its own stream of the targets' panels and keeps
 // its own lists, so warps never wait for each other.
 KERNEL __launch_bounds__(32 * STREAMS, 2)
-    filter_pairs(Sketch queries, Sketch targets, Neighbours lists, Candidates out) {
+    filter_pairs(Quantized queries, Quantized targets, Neighbours lists, Candidates out) {
     __shared__ Shortlists all[STREAMS];
     Shortlists& found = all[threadIdx.x / 32];
     int lane = lane_index(), streams = int(out.bound.columns / SHORT_LIST);
@@ -188,9 +188,9 @@ KERNEL __launch_bounds__(32 * STREAMS, 2)
                     int c = __ffs(near) - 1;
                     Index column = left + c / 2 * 8 + c % 2;
                     int other = int(targets.slots[column]);
-                    float slack = own.y + targets.traits[column][1];
+                    float divisor = own.y + targets.traits[column][1];
                     if (other >= 0)
-                        found.offer(row, other, fmaxf(spilled[c] + own.x, 0.0f) / slack);
+                        found.insert(row, other, fmaxf(spilled[c] + own.x, 0.0f) / divisor);
                 }
                 __syncwarp();
             }
@@ -204,7 +204,7 @@ KERNEL __launch_bounds__(32 * STREAMS, 2)
 }
 
 // A stream whose list is full has left out no lower bound than its last, which limits the radius.
-KERNEL collect(Sketch queries, Candidates found, Neighbours lists) {
+KERNEL collect(Quantized queries, Candidates found, Neighbours lists) {
     Index row = thread_index();
     if (row >= found.bound.rows || queries.slots[row] < 0) return;
     List list;
@@ -214,7 +214,7 @@ KERNEL collect(Sketch queries, Candidates found, Neighbours lists) {
             double bound = found.bound[row][first + i] * KEPT * found.unit;
             bound = found.rooted ? sqrt(bound) : bound;
             if (bound > list.radius()) break;
-            list.offer(found.other[row][first + i], bound, false);
+            list.insert(found.other[row][first + i], bound, false);
             if (i < SHORT_LIST - 1) continue;
             int kept = 0;
             while (kept < list.length && list.bound[kept] <= bound) kept++;

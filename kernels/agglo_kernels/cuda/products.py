@@ -6,14 +6,13 @@ from typing import NamedTuple
 import cupy
 import numpy as np
 
-from agglo_kernels.arrays import Array, to_host
-from agglo_kernels.cuda.launch import SLICE, WARP, Meter, launch
+from agglo_kernels.algorithms.state import Clusters, Points, Query
+from agglo_kernels.cuda.launch import SLICE, WARP, WorkMeter, launch
 from agglo_kernels.cuda.source import PANEL, SHORT_LIST, STREAMS
 from agglo_kernels.events import Steps
-from agglo_kernels.state import EUCLIDEAN, Clusters, Neighbours, Points
+from agglo_kernels.metrics import EUCLIDEAN
+from agglo_kernels.runtime.arrays import Array, to_host
 
-MOST_COLUMNS = 1 << 16
-"""Beyond this the allowance for rounding leaves the bounds too weak."""
 QUERY_PANELS = 2048
 _BLOCKS = 528  # enough to fill a large card twice
 _SPEED_UP = 256  # of tensor cores over float64, in deciding how much one launch may do
@@ -34,7 +33,7 @@ class Frame(NamedTuple):
         return cls(cupy.asarray(origin), 2.0 ** min(max(7 - math.frexp(typical)[1], -480), 480))
 
 
-class _Sketch(NamedTuple):
+class _Quantized(NamedTuple):
     panels: Array
     """A complex128 is only a way to count 16 bytes."""
     traits: Array
@@ -42,35 +41,28 @@ class _Sketch(NamedTuple):
     groups: Array
 
     @classmethod
-    def draw(
+    def of(
         cls, clusters: Clusters, frame: Frame, slots: Array, groups: Array, of_targets: bool
-    ) -> "_Sketch":
+    ) -> "_Quantized":
         count, depth = -(-len(slots) // PANEL), -(-clusters.points.values.shape[1] // 32) * 32
         padded = cupy.full(count * PANEL, -1, "int64")
         padded[: len(slots)] = slots
         panels = cupy.empty((count, PANEL * depth // 8), "complex128")
-        sketch = cls(panels, cupy.empty((len(padded), 2), "float32"), padded, groups[padded])
-        launch("draw_sketch", WARP * len(padded), clusters, sketch, *frame, of_targets)
-        return sketch
+        quantized = cls(panels, cupy.empty((len(padded), 2), "float32"), padded, groups[padded])
+        launch("quantize", WARP * len(padded), clusters, quantized, *frame, of_targets)
+        return quantized
 
-    def part(self, first: int, count: int) -> "_Sketch":
+    def part(self, first: int, count: int) -> "_Quantized":
         rows = slice(first * PANEL, (first + count) * PANEL)
-        return _Sketch(self.panels[first : first + count], *(array[rows] for array in self[1:]))
+        return _Quantized(self.panels[first : first + count], *(array[rows] for array in self[1:]))
 
 
-def bounded_search(
-    meter: Meter,
-    clusters: Clusters,
-    frame: Frame,
-    lists: Neighbours,
-    queries: Array,
-    targets: Array,
-    groups: Array,
-) -> Steps[None]:
+def bounded_search(meter: WorkMeter, query: Query, frame: Frame) -> Steps[None]:
+    clusters, lists, queries, targets, groups = query
     # In sorted data each next target would be nearer than the last, and displace it.
     shuffled = targets[cupy.arange(len(targets)) * _PRIME % len(targets)]
-    asked = _Sketch.draw(clusters, frame, queries, groups, False)
-    offered = _Sketch.draw(clusters, frame, shuffled, groups, True)
+    asked = _Quantized.of(clusters, frame, queries, groups, False)
+    offered = _Quantized.of(clusters, frame, shuffled, groups, True)
     units = 2 / frame.scale**2, clusters.points.metric == EUCLIDEAN
     panel_cost = PANEL * PANEL * (64 + clusters.points.values.shape[1]) // _SPEED_UP
     launch("clear_lists", WARP * len(queries), lists, queries, len(queries))

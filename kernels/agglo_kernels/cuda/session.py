@@ -7,8 +7,8 @@ from typing import Any
 import cupy
 import numpy as np
 
-from agglo_kernels.arrays import Array
 from agglo_kernels.errors import CapacityError, DeviceError
+from agglo_kernels.runtime.arrays import Array
 
 
 @contextmanager
@@ -23,7 +23,7 @@ def on_gpu(index: int) -> Iterator[None]:
         raise DeviceError(f"cuda:{index} failed: {error}") from error
 
 
-def confined(index: int, steps: Generator[Any, None, Any]) -> Generator[Any, None, Any]:
+def on_device(index: int, steps: Generator[Any, None, Any]) -> Generator[Any, None, Any]:
     """CuPy's device, stream and allocator belong to a thread, and between steps to the caller.
 
     The job has a pool of its own, so that giving its memory back leaves the caller's cache alone.

@@ -1,8 +1,12 @@
 """The text of the CUDA program, with the constants that it shares with Python."""
 
+import re
+from functools import cache
 from pathlib import Path
 
-from agglo_kernels import state
+from agglo_kernels import linkages, metrics
+from agglo_kernels.algorithms import state
+from agglo_kernels.options import Options
 
 THREADS = 256
 SHORT_LIST, LONG_LIST = 16, 48
@@ -10,17 +14,28 @@ TILE, PANEL, STREAMS = 64, 64, 4
 LEAF, TREE_COLUMNS = 16, 8
 
 OPTIONS = ("--std=c++17",)
-_HEADERS = ("state.cuh", "scores.cuh", "list.cuh", "union.cuh")
+_FOLDER = Path(__file__).parent
+_HEADERS = ("state.cuh", "metrics.cuh", "scores.cuh", "list.cuh", "union.cuh")
+
+
+@cache
+def _kernel_metrics() -> list[str]:
+    return sorted({*re.findall(r"metric == ([A-Z_]+)", (_FOLDER / "metrics.cuh").read_text())})
+
+
+def has_kernel(options: Options) -> bool:
+    kernel, _ = metrics.kernel_for(options.metric_properties, options.linkage)
+    return metrics.METRIC_TABLE[kernel].name.upper() in _kernel_metrics()
 
 
 def program_text() -> str:
     """One unit that includes no header, so NVRTC needs no toolkit, and CuPy's cache sees it all."""
-    folder = Path(__file__).parent
     lines = [
         f"#define {name} {value!r}"
-        for name, value in (vars(state) | globals()).items()
+        for name, value in (vars(linkages) | vars(metrics) | vars(state) | globals()).items()
         if name.isupper() and isinstance(value, int | float)
     ]
-    for file in (*(folder / name for name in _HEADERS), *sorted(folder.glob("*.cu"))):
+    lines.append(f"#define FOR_EACH_METRIC(DO) {' '.join(f'DO({m})' for m in _kernel_metrics())}")
+    for file in (*(_FOLDER / name for name in _HEADERS), *sorted(_FOLDER.glob("*.cu"))):
         lines += [f'#line 1 "{file.name}"', file.read_text("ascii")]
     return "\n".join(lines)

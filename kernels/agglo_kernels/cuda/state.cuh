@@ -21,13 +21,14 @@ struct Points {
     Table<double> values;
     Index total, metric;
     double parameter;
+    Index squared, quantized;
 };
 
 struct Clusters {
-    Index rule, by_members;
+    Index method, by_members;
     Points points;
     Table<double> centre, residue;
-    double *blur, *spread, *slack, *mass;
+    double *residue_norm, *variance, *divisor, *mass;
     Index *size, *members, *start;
     double* share;
 };
@@ -38,6 +39,12 @@ struct Neighbours {
     Table<bool> exact;
     double ceiling;
 };
+
+// A row of a table that lacks its formula stops the kernel with an error.
+INLINE double no_formula() {
+    __trap();
+    return 0.0;
+}
 
 INLINE Index thread_index() { return Index(blockIdx.x) * blockDim.x + threadIdx.x; }
 INLINE Index warp_index() { return thread_index() / 32; }

@@ -52,9 +52,9 @@ template <int METRIC>
 INLINE void fill_tile(const Points& points, const Points& others, const Tile& tile, double* out,
                       Index stride) {
     double first[4][4] = {}, second[4][4] = {};
-    if (METRIC < STORED)
+    if (METRIC != PRECOMPUTED)
         sweep(points, others, tile, [&](int r, int c, double x, double y) {
-            first[r][c] = fold(METRIC, first[r][c], x - y);
+            first[r][c] = fold(METRIC, first[r][c], x, y);
         });
     if (folds_twice(METRIC))
         sweep(points, others, tile, [&](int r, int c, double x, double y) {
@@ -63,7 +63,7 @@ INLINE void fill_tile(const Points& points, const Points& others, const Tile& ti
     FOR_EACH_PAIR {
         int row = threadIdx.x / 16 + 16 * r, column = threadIdx.x % 16 + 16 * c;
         if (row < tile.height && column < tile.width)
-            out[row * stride + column] = METRIC < STORED
+            out[row * stride + column] = METRIC != PRECOMPUTED
                                              ? finished(points, first[r][c], second[r][c])
                                              : stored(points, tile.rows[row], tile.columns[column]);
     }
@@ -78,21 +78,10 @@ KERNEL __launch_bounds__(THREADS, 2) fill_distances(Points points, const Index* 
     Tile tile = {rows + top, columns + left, out.rows - top, out.columns - left, shared};
     double* corner = out[top] + left;
     switch (points.metric) {
-        case SQUARES:
-        case EUCLIDEAN:
-            return fill_tile<SQUARES>(points, others, tile, corner, out.columns);
-        case CITYBLOCK:
-            return fill_tile<CITYBLOCK>(points, others, tile, corner, out.columns);
-        case CHEBYSHEV:
-            return fill_tile<CHEBYSHEV>(points, others, tile, corner, out.columns);
-        case MINKOWSKI:
-            return fill_tile<MINKOWSKI>(points, others, tile, corner, out.columns);
-        case HAMMING:
-            return fill_tile<HAMMING>(points, others, tile, corner, out.columns);
-        case JACCARD:
-            return fill_tile<JACCARD>(points, others, tile, corner, out.columns);
-        default:
-            return fill_tile<STORED>(points, others, tile, corner, out.columns);
+#define TILE_CASE(METRIC) \
+    case METRIC: return fill_tile<METRIC>(points, others, tile, corner, out.columns);
+        FOR_EACH_METRIC(TILE_CASE)
+        default: no_formula();
     }
 }
 
@@ -165,7 +154,7 @@ KERNEL select_nearest(Clusters clusters, Neighbours lists, const Index* queries,
                 WHOLE_WARP, rival && list.precedes(target[i], score, list.length - 1));
             if (near) __syncwarp();
             for (; near; near &= near - 1) {
-                if (lane_index() == __ffs(near) - 1) list.offer(target[i], score, true);
+                if (lane_index() == __ffs(near) - 1) list.insert(target[i], score, true);
                 __syncwarp();
             }
         }

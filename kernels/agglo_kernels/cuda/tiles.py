@@ -8,23 +8,23 @@ from typing import NamedTuple
 import cupy
 import numpy as np
 
-from agglo_kernels.arrays import Array, Ints, to_host
-from agglo_kernels.cuda.launch import SLICE, WARP, Meter, launch
+from agglo_kernels.algorithms.state import Clusters, Points, Query
+from agglo_kernels.cuda.launch import SLICE, WARP, WorkMeter, launch
 from agglo_kernels.cuda.source import THREADS, TILE
 from agglo_kernels.events import Steps
-from agglo_kernels.state import MINKOWSKI, STORED, Clusters, Neighbours, Points
+from agglo_kernels.runtime.arrays import Array, Ints, to_host
 
 LEAST_SLAB, SLAB_PAIRS = 1 << 20, 1 << 25
 """The free memory decides between the two, except where a slab's ends change how sums round."""
 
 
 def point_cost(points: Points) -> int:
-    columns: int = points.values.shape[1] if points.metric < STORED else 0
-    return 16 + columns * (32 if points.metric == MINKOWSKI else 1)
+    columns: int = 0 if points.properties.stored else points.values.shape[1]
+    return 16 + columns * (32 if points.properties.slow else 1)
 
 
 def distances(
-    meter: Meter, points: Points, rows: Array, others: Points, columns: Array
+    meter: WorkMeter, points: Points, rows: Array, others: Points, columns: Array
 ) -> Steps[Array]:
     out = cupy.empty((len(rows), len(columns)))
     step = max(TILE, SLICE // point_cost(points) // len(columns) // TILE * TILE)
@@ -36,14 +36,9 @@ def distances(
     return out
 
 
-def exact_search(
-    meter: Meter,
-    clusters: Clusters,
-    lists: Neighbours,
-    queries: Array,
-    targets: Array,
-    groups: Array,
-) -> Steps[None]:
+def exact_search(meter: WorkMeter, query: Query) -> Steps[None]:
+    clusters, lists, queries, targets, groups = query
+
     def select(rows: slice, columns: slice, bases: Array) -> None:
         slots = queries[rows], targets[columns]
         launch("select_nearest", WARP * len(bases), clusters, lists, *slots, groups, bases)
@@ -53,7 +48,7 @@ def exact_search(
 
 
 def fill_scores(
-    meter: Meter,
+    meter: WorkMeter,
     clusters: Clusters,
     slots: tuple[Array, Array],
     places: tuple[Array, Array],
@@ -80,11 +75,9 @@ class _Members(NamedTuple):
 
     @classmethod
     def of(cls, clusters: Clusters, slots: Array) -> "_Members":
-        host_edges = np.concatenate([[0], to_host(clusters.size[slots]).cumsum()])
-        edges, places = cupy.asarray(host_edges), cupy.arange(int(host_edges[-1]))
-        owner = cupy.searchsorted(edges, places, side="right") - 1
-        points = clusters.members[(clusters.start[slots] - edges[:-1])[owner] + places]
-        return cls(points, clusters.share[points], edges, host_edges)
+        points, _, ends = clusters.members_of(slots)
+        host_edges = np.concatenate([[0], to_host(ends)])
+        return cls(points, clusters.share[points], cupy.asarray(host_edges), host_edges)
 
     def places(self, clusters: slice) -> range:
         return range(self.host_edges[clusters.start], self.host_edges[clusters.stop])
@@ -121,7 +114,7 @@ def _slabs(points: Points, most: int, rows: range, columns: range) -> Iterator[t
 
 
 def _sweep(
-    meter: Meter,
+    meter: WorkMeter,
     clusters: Clusters,
     queries: Array,
     targets: Array,
@@ -143,7 +136,11 @@ def _sweep(
 
 
 def _between_members(
-    meter: Meter, clusters: Clusters, sides: tuple[_Members, _Members], rows: slice, columns: slice
+    meter: WorkMeter,
+    clusters: Clusters,
+    sides: tuple[_Members, _Members],
+    rows: slice,
+    columns: slice,
 ) -> Steps[Array]:
     (down, across), points, width = sides, clusters.points, columns.stop - columns.start
     bases = cupy.empty((rows.stop - rows.start) * width)

@@ -6,18 +6,18 @@ from typing import NamedTuple
 import numpy as np
 from distributed import Future
 
-from agglo_kernels.arrays import Array, Ints, array_module, to_host
+from agglo_kernels.algorithms.state import Clusters
 from agglo_kernels.distributed import tasks
-from agglo_kernels.distributed.coarse import Rounder
+from agglo_kernels.distributed.compression import Compressor
+from agglo_kernels.distributed.connection import Connection
 from agglo_kernels.distributed.shards import Shard
-from agglo_kernels.distributed.team import Team
 from agglo_kernels.events import Progress, Steps
-from agglo_kernels.state import Clusters
+from agglo_kernels.runtime.arrays import Array, Ints, array_module, to_host
 
 SENDING = "sending rows to the workers"
 
 
-class Held(NamedTuple):
+class RemoteShard(NamedTuple):
     """A shard on the cluster."""
 
     future: Future
@@ -34,12 +34,12 @@ def shard_count(rows: int) -> int:
 class Replicas:
     """Slot s is in shard s mod their count, which keeps shards even as clusters merge away."""
 
-    def __init__(self, team: Team, clusters: Clusters, coarse: bool) -> None:
-        self.rounder = Rounder(clusters) if coarse else None
-        self._team, self.clusters = team, clusters
+    def __init__(self, connection: Connection, clusters: Clusters, compressed: bool) -> None:
+        self.compressor = Compressor(clusters) if compressed else None
+        self._connection, self.clusters = connection, clusters
         self._sent_size = np.zeros(clusters.points.total, np.int64)
         self._count = shard_count(clusters.points.total)
-        self._held: dict[int, Held] = {}
+        self._held: dict[int, RemoteShard] = {}
         self._order = [np.empty(0, np.int64)] * self._count
 
     def forget(self) -> None:
@@ -52,9 +52,9 @@ class Replicas:
         """The live slots as of the last update, shard after shard."""
         return np.concatenate(self._order)
 
-    def update(self, live: Ints) -> Steps[list[Held]]:
+    def update(self, live: Ints) -> Steps[list[RemoteShard]]:
         """The shards that have any of the live clusters, brought up to date."""
-        size, workers = to_host(self.clusters.size), self._team.workers
+        size, workers = to_host(self.clusters.size), self._connection.workers
         homes = (live % self._count).astype(np.int16)
         ends = np.cumsum(np.bincount(homes, minlength=self._count))
         for i, slots in enumerate(np.split(live[homes.argsort(kind="stable")], ends[:-1])):
@@ -67,25 +67,27 @@ class Replicas:
             self._sent_size[order] = size[order]
             if i not in self._held:
                 home = workers[i * len(workers) // self._count]
-                self._held[i] = Held(self._send(order, home), home, order)
+                self._held[i] = RemoteShard(self._send(order, home), home, order)
             elif len(new) or len(kept) < len(before):
                 future, home, _ = self._held[i]
                 inputs = future, self._send(new, home)
-                future = self._team.submit(partial(tasks.updated, kept), inputs, home)
-                self._held[i] = Held(future, home, order)
+                future = self._connection.submit(partial(tasks.updated, kept), inputs, home)
+                self._held[i] = RemoteShard(future, home, order)
             yield Progress(SENDING, i + 1, self._count)
         return [held for _, held in sorted(self._held.items()) if len(held.slots)]
 
     def _send(self, slots: Array, worker: str) -> Future:
         slots = array_module(self.clusters.size).asarray(slots)
-        return self._team.place(Shard.of(self.clusters, slots, self.rounder), worker)
+        return self._connection.place(Shard.of(self.clusters, slots, self.compressor), worker)
 
-    def select(self, shards: list[Held], queries: Ints) -> list[Held]:
+    def select(self, shards: list[RemoteShard], queries: Ints) -> list[RemoteShard]:
         """The queries alone, taken from the shards where they lie."""
         asked = np.zeros(len(self._sent_size), bool)
         asked[queries] = True
         return [
-            Held(self._team.submit(partial(tasks.selected, some), [future], home), home, some)
+            RemoteShard(
+                self._connection.submit(partial(tasks.selected, some), [future], home), home, some
+            )
             for future, home, slots in shards
             if len(some := slots[asked[slots]])
         ]

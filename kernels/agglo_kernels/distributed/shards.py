@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from agglo_kernels.arrays import Array, Ints, array_module, to_host
-from agglo_kernels.distributed.coarse import Rounder
-from agglo_kernels.state import Clusters, Points
+from agglo_kernels.algorithms.state import Clusters, Points
+from agglo_kernels.distributed.compression import Compressor
+from agglo_kernels.runtime.arrays import Array, Ints, to_host
 
-_NUMBERS = ("blur", "spread", "slack", "mass", "size")
+_NUMBERS = ("residue_norm", "variance", "divisor", "mass", "size")
 
 
 @dataclass
@@ -20,36 +20,34 @@ class Shard:
     A cluster's rows are together, and the one that is its slot has its size; the others have 0.
     """
 
-    rule: int
+    method: int
     by_members: bool
     metric: int
     parameter: float
     fields: dict[str, Array]
-    """By row, named as in Clusters; `owner` is the coordinator's slot, `step` a Rounder's."""
+    """By row, named as in Clusters; `owner` is the coordinator's slot, `step` a Compressor's."""
     residue: Array
-    """Only for the rows with some blur, which no row has before it merges."""
+    """Only for the rows with a residue, which no row has before it merges."""
 
     @classmethod
-    def of(cls, clusters: Clusters, slots: Array, rounder: Rounder | None) -> "Shard":
+    def of(cls, clusters: Clusters, slots: Array, compressor: Compressor | None) -> "Shard":
         rows = owner = slots
         fields, points = {}, clusters.points
         if clusters.by_members:
-            xp, size = array_module(slots), clusters.size[slots]
-            ends = xp.cumsum(size)
-            places = xp.arange(int(size.sum()))
-            which = xp.searchsorted(ends, places, side="right")
+            rows, which, _ = clusters.members_of(slots)
             owner = slots[which]
-            rows = clusters.members[clusters.start[owner] + places - (ends - size)[which]]
             fields["share"] = clusters.share[rows]
             if len(clusters.centre):
                 fields["centre"] = clusters.centre[rows]
         fields |= {name: getattr(clusters, name)[rows] for name in _NUMBERS}
-        fields |= rounder.fields(rows) if rounder else {"values": points.values.take(rows, axis=0)}
+        fields |= (
+            compressor.fields(rows) if compressor else {"values": points.values.take(rows, axis=0)}
+        )
         fields["owner"] = owner
-        fields["blur"] *= fields["size"] > 0
-        residue = to_host(clusters.residue.take(rows[fields["blur"] > 0], axis=0))
+        fields["residue_norm"] *= fields["size"] > 0
+        residue = to_host(clusters.residue.take(rows[fields["residue_norm"] > 0], axis=0))
         fields = {name: to_host(array) for name, array in fields.items()}
-        return cls(clusters.rule, clusters.by_members, *points[2:], fields, residue)
+        return cls(clusters.method, clusters.by_members, *points[2:4], fields, residue)
 
     @property
     def nbytes(self) -> int:
@@ -71,14 +69,14 @@ def joined(pieces: Sequence[tuple[Shard, Ints | None]]) -> Shard:
         for name in first.fields
     }
     residue = _stacked([(shard.residue, _residue_rows(shard, rows)) for shard, rows in pieces])
-    return Shard(first.rule, first.by_members, first.metric, first.parameter, fields, residue)
+    return Shard(first.method, first.by_members, first.metric, first.parameter, fields, residue)
 
 
 def _residue_rows(shard: Shard, rows: Ints | None) -> Array:
     if rows is None:
         return None
-    blurred = shard.fields["blur"] > 0
-    return (np.cumsum(blurred) - 1)[rows[blurred[rows]]]
+    has_residue = shard.fields["residue_norm"] > 0
+    return (np.cumsum(has_residue) - 1)[rows[has_residue[rows]]]
 
 
 def _stacked(pieces: Sequence[tuple[Array, Ints | None]]) -> Array:
@@ -104,8 +102,8 @@ def table(xp: Any, shards: Sequence[Shard]) -> tuple[Clusters, Array, Ints]:
     by_members = whole.by_members and len(slots) < len(size)
     centre = fields.pop("centre", values[:0] if by_members else values)
     points = Points(values, len(values), whole.metric, whole.parameter)
-    blank = Clusters.of_points(xp, whole.rule, points, fields["mass"], by_members, centre)
-    blank.residue[xp.flatnonzero(fields["blur"])] = xp.asarray(whole.residue)
+    blank = Clusters.of_points(xp, whole.method, points, fields["mass"], by_members, centre)
+    blank.residue[xp.flatnonzero(fields["residue_norm"])] = xp.asarray(whole.residue)
     if by_members:
         blank.start[slots] = xp.cumsum(size[slots]) - size[slots]
     return blank._replace(**fields), slots, owner

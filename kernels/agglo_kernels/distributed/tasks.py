@@ -11,24 +11,25 @@ from typing import Any, NamedTuple
 import numpy as np
 from distributed import get_worker
 
-from agglo_kernels.arrays import Array, Floats, Ints, to_host
-from agglo_kernels.backend import Backend
-from agglo_kernels.devices import backend_on, confined
+from agglo_kernels.algorithms.backend import Backend
+from agglo_kernels.algorithms.state import Neighbours, Query
+from agglo_kernels.devices import backend_on, on_device
 from agglo_kernels.distributed.shards import Shard, joined, table
 from agglo_kernels.events import Steps
-from agglo_kernels.state import Neighbours
-from agglo_kernels.threads import thread_count
+from agglo_kernels.runtime.arrays import Array, Floats, Ints, to_host
+from agglo_kernels.runtime.threads import thread_count
 
 _one_at_a_time = threading.Lock()
 
 
-class Offers(NamedTuple):
+class Candidates(NamedTuple):
     """Entries for the coordinator's lists. One with other = -1 gives a list's radius."""
 
     slot: Array
     other: Array
     bound: Array
-    exact: Array
+    exact: bool
+    """Whether all the entries are scores, not just bounds."""
 
 
 def updated(kept: Ints, shard: Shard, news: Shard) -> Shard:
@@ -55,8 +56,8 @@ class Comparison:
             os.environ.setdefault("AGGLO_THREADS", str(worker.state.nthreads))
             thread_count.cache_clear()
             backend = backend_on(self.device)
-            steps = confined(backend.name, self.steps(backend, shards))
-            with closing(backend), closing(steps):
+            steps = on_device(backend.name, self.steps(backend, shards))
+            with closing(backend.search), closing(steps):
                 while task.state != "cancelled":  # Dask never interrupts a running task
                     try:
                         next(steps)
@@ -78,7 +79,7 @@ class ScoreBlock(Comparison):
 
     def steps(self, backend: Backend, shards: Sequence[Shard]) -> Steps[Floats]:
         clusters, slots, _ = table(backend.xp, shards)
-        scores = yield from backend.scores(clusters, *self.sides(slots))
+        scores = yield from backend.points.scores(clusters, *self.sides(slots))
         return np.ascontiguousarray(to_host(scores))
 
 
@@ -93,36 +94,35 @@ class SearchBlock(Comparison):
     """The radii of the coordinator's lists so far: nothing beyond them is worth sending."""
     enough: Floats | None
 
-    def steps(self, backend: Backend, shards: Sequence[Shard]) -> Steps[Offers]:
+    def steps(self, backend: Backend, shards: Sequence[Shard]) -> Steps[Candidates]:
         xp = backend.xp
         clusters, slots, owner = table(xp, shards)
         reach = min(self.ceiling, math.nextafter(self.limits.max(), math.inf))
-        lists = Neighbours.empty(xp, len(owner), backend.list_length(clusters), reach)
+        lists = Neighbours.empty(xp, len(owner), backend.strategy.list_length(clusters), reach)
         groups = xp.zeros(len(owner), "int32")
         groups[slots] = xp.asarray(self.groups)
         left, right = self.sides(slots)
         searches = [(left, right)]
         if len(self.limits) > self.left:
-            done = yield from backend.search_between(
-                clusters, lists, (left, right), groups, self.exact
-            )
+            query = Query(clusters, lists, left, right, groups)
+            done = yield from backend.search.both_ways(query, self.exact)
             searches = [] if done else [(left, right), (right, left)]
         for queries, targets in searches:
             enough = xp.full(len(queries), self.ceiling)
             enough = enough if self.enough is None else xp.asarray(self.enough)
-            job = clusters, lists, queries, targets, groups
-            if self.exact or (yield from backend.quick_search(*job, enough)) is None:
-                yield from backend.exact_search(*job)
-        return self._offers(lists, slots[: len(self.limits)], owner.astype(np.int32))
+            query = Query(clusters, lists, queries, targets, groups)
+            if self.exact or (yield from backend.search.bounded(query, enough)) is None:
+                yield from backend.search.exact(query)
+        return self._candidates(lists, slots[: len(self.limits)], owner.astype(np.int32))
 
-    def _offers(self, lists: Neighbours, slots: Array, owner: Array) -> Offers:
+    def _candidates(self, lists: Neighbours, slots: Array, owner: Array) -> Candidates:
         other, bound, exact = (to_host(array[slots]) for array in lists[:3])
         asker = owner[to_host(slots)]
         listed = (other >= 0) & (bound <= self.limits[:, None])
         narrower = np.flatnonzero(bound[:, -1] < self.limits)
-        return Offers(
+        return Candidates(
             np.concatenate([asker.repeat(listed.sum(axis=1)), asker[narrower]]),
             np.concatenate([owner[other[listed]], np.full(len(narrower), -1, np.int32)]),
             np.concatenate([bound[listed], bound[narrower, -1]]),
-            np.concatenate([exact[listed], np.zeros(len(narrower), bool)]),
+            bool(exact[listed].all()),
         )

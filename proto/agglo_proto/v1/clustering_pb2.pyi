@@ -13,6 +13,10 @@ class NumberType(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     NUMBER_TYPE_UNSPECIFIED: _ClassVar[NumberType]
     NUMBER_TYPE_FLOAT64: _ClassVar[NumberType]
     NUMBER_TYPE_FLOAT32: _ClassVar[NumberType]
+    NUMBER_TYPE_PARTS: _ClassVar[NumberType]
+    NUMBER_TYPE_INT64: _ClassVar[NumberType]
+    NUMBER_TYPE_INT32: _ClassVar[NumberType]
+    NUMBER_TYPE_UINT8: _ClassVar[NumberType]
 
 class JobState(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = ()
@@ -25,6 +29,10 @@ class JobState(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
 NUMBER_TYPE_UNSPECIFIED: NumberType
 NUMBER_TYPE_FLOAT64: NumberType
 NUMBER_TYPE_FLOAT32: NumberType
+NUMBER_TYPE_PARTS: NumberType
+NUMBER_TYPE_INT64: NumberType
+NUMBER_TYPE_INT32: NumberType
+NUMBER_TYPE_UINT8: NumberType
 JOB_STATE_UNSPECIFIED: JobState
 JOB_STATE_QUEUED: JobState
 JOB_STATE_RUNNING: JobState
@@ -54,15 +62,29 @@ class Cut(_message.Message):
     height: float
     def __init__(self, k: _Optional[int] = ..., height: _Optional[float] = ...) -> None: ...
 
+class Part(_message.Message):
+    __slots__ = ("name", "shape", "number_type")
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    SHAPE_FIELD_NUMBER: _ClassVar[int]
+    NUMBER_TYPE_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    shape: _containers.RepeatedScalarFieldContainer[int]
+    number_type: NumberType
+    def __init__(self, name: _Optional[str] = ..., shape: _Optional[_Iterable[int]] = ..., number_type: _Optional[_Union[NumberType, str]] = ...) -> None: ...
+
 class Upload(_message.Message):
-    __slots__ = ("shape", "number_type", "weighted")
+    __slots__ = ("shape", "number_type", "weighted", "form", "parts")
     SHAPE_FIELD_NUMBER: _ClassVar[int]
     NUMBER_TYPE_FIELD_NUMBER: _ClassVar[int]
     WEIGHTED_FIELD_NUMBER: _ClassVar[int]
+    FORM_FIELD_NUMBER: _ClassVar[int]
+    PARTS_FIELD_NUMBER: _ClassVar[int]
     shape: _containers.RepeatedScalarFieldContainer[int]
     number_type: NumberType
     weighted: bool
-    def __init__(self, shape: _Optional[_Iterable[int]] = ..., number_type: _Optional[_Union[NumberType, str]] = ..., weighted: bool = ...) -> None: ...
+    form: str
+    parts: _containers.RepeatedCompositeFieldContainer[Part]
+    def __init__(self, shape: _Optional[_Iterable[int]] = ..., number_type: _Optional[_Union[NumberType, str]] = ..., weighted: bool = ..., form: _Optional[str] = ..., parts: _Optional[_Iterable[_Union[Part, _Mapping]]] = ...) -> None: ...
 
 class Task(_message.Message):
     __slots__ = ("options", "cut", "distances")
@@ -110,19 +132,27 @@ class Block(_message.Message):
     records: bytes
     def __init__(self, first: _Optional[int] = ..., records: _Optional[bytes] = ...) -> None: ...
 
+class Finished(_message.Message):
+    __slots__ = ("algorithm",)
+    ALGORITHM_FIELD_NUMBER: _ClassVar[int]
+    algorithm: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, algorithm: _Optional[_Iterable[str]] = ...) -> None: ...
+
 class Event(_message.Message):
-    __slots__ = ("started", "progress", "merges", "labels", "distances")
+    __slots__ = ("started", "progress", "merges", "labels", "distances", "finished")
     STARTED_FIELD_NUMBER: _ClassVar[int]
     PROGRESS_FIELD_NUMBER: _ClassVar[int]
     MERGES_FIELD_NUMBER: _ClassVar[int]
     LABELS_FIELD_NUMBER: _ClassVar[int]
     DISTANCES_FIELD_NUMBER: _ClassVar[int]
+    FINISHED_FIELD_NUMBER: _ClassVar[int]
     started: Started
     progress: Progress
     merges: Block
     labels: Block
     distances: Block
-    def __init__(self, started: _Optional[_Union[Started, _Mapping]] = ..., progress: _Optional[_Union[Progress, _Mapping]] = ..., merges: _Optional[_Union[Block, _Mapping]] = ..., labels: _Optional[_Union[Block, _Mapping]] = ..., distances: _Optional[_Union[Block, _Mapping]] = ...) -> None: ...
+    finished: Finished
+    def __init__(self, started: _Optional[_Union[Started, _Mapping]] = ..., progress: _Optional[_Union[Progress, _Mapping]] = ..., merges: _Optional[_Union[Block, _Mapping]] = ..., labels: _Optional[_Union[Block, _Mapping]] = ..., distances: _Optional[_Union[Block, _Mapping]] = ..., finished: _Optional[_Union[Finished, _Mapping]] = ...) -> None: ...
 
 class Merge(_message.Message):
     __slots__ = ("left", "right", "height", "size")

@@ -9,7 +9,7 @@ from typing import TypeVar
 from grpc import StatusCode
 
 from agglo_kernels.errors import CapacityError
-from agglo_kernels.limits import memory_available
+from agglo_kernels.runtime.limits import memory_available
 from agglo_proto.network import CHUNK_BYTES
 from agglo_server.errors import StatusError
 from agglo_server.jobs.spec import JobSpec
@@ -79,6 +79,7 @@ class Admission:
         """Refuse, from its declared shape, what could never run here."""
         settings, task = self._settings, spec.task
         task.check(spec.layout.shape)
+        spec.form.memory_needed(spec.layout.outline, task.options.resolved())  # refuses wrong parts
         _at_most(spec.rows, "rows", settings.max_rows, "max-rows")
         if task.options.metric != "precomputed":
             _at_most(spec.columns, "columns", settings.max_columns, "max-columns")

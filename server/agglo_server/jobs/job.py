@@ -33,6 +33,7 @@ class Job(ABC):
         self.spec = spec
         self.started: pb.Started | None = None
         self.done = 0
+        self.algorithm: tuple[str, ...] = ()
         self.running = False
         self.cancelled = False
         self.ended = False
@@ -63,7 +64,7 @@ class Job(ABC):
         if report.started is not None:
             self.started = started_message(report.started)
         self._progress = report.progress
-        self.done = report.done
+        self.done, self.algorithm = report.done, report.algorithm
         self._notify()
 
     async def end(self, failure: Failure | None) -> None:
@@ -73,8 +74,8 @@ class Job(ABC):
             status = failure.code.name if failure else "OK"
             JOBS.labels(self.spec.task.output, status).inc()
             device = self.started.options.device if self.started else None
-            shape = self.spec.layout.shape
-            log.info("job ended", job=self.id, shape=shape, status=status, device=device)
+            ran = {"device": device, "algorithm": ",".join(self.algorithm)}
+            log.info("job ended", job=self.id, shape=self.spec.layout.shape, status=status, **ran)
 
     def _notify(self) -> None:
         self._changed.set()
@@ -112,10 +113,11 @@ class Job(ABC):
                 block = getattr(event, self.spec.task.output)
                 block.first, block.records = first, self._read(result, first * width, count * width)
                 first += count
+            if self.ended and first >= self.done:
+                yield [*events, pb.Event(finished=pb.Finished(algorithm=self.algorithm))]
+                return
             if events:
                 yield events
-            elif self.ended:
-                return
             else:
                 await self._changed.wait()
 

@@ -11,9 +11,10 @@ from functools import cached_property
 from typing import NamedTuple
 
 from agglo_kernels.events import Progress, Started
-from agglo_kernels.memory import memory_needed
+from agglo_kernels.forms import Form, form_named
+from agglo_kernels.task import Task
+from agglo_proto.layout import Layout
 from agglo_proto.messages import read_layout, read_options
-from agglo_proto.task import Layout, Task
 from agglo_proto.v1 import clustering_pb2 as pb
 from agglo_server.errors import Failure
 
@@ -38,6 +39,10 @@ class JobSpec:
     @cached_property
     def rows(self) -> int:
         return self.layout.shape[0] + 1 if self.cut_only else self.task.rows(self.layout.shape)
+
+    @property
+    def form(self) -> Form:
+        return form_named(self.layout.outline.form)
 
     @property
     def columns(self) -> int:
@@ -77,7 +82,7 @@ class JobSpec:
             return 3 * self.input_bytes
         if self.task.output == "distances":
             return 3 * 8 * self.rows * self.columns  # float64, scaled and normalised copies
-        return memory_needed(self.layout.shape, self.task.options, self.layout.dtype != "<f8")
+        return self.form.memory_needed(self.layout.outline, self.task.options.resolved())
 
 
 def spec_of(request: pb.SubmitJobRequest) -> JobSpec:
@@ -97,6 +102,7 @@ class Report(NamedTuple):
     """Of those records, if the spec is durable."""
     ended: bool = False
     failure: Failure | None = None
+    algorithm: tuple[str, ...] = ()
     exiting: bool = False
     """The worker exits, since an error may have corrupted its state."""
 

@@ -17,11 +17,11 @@ import numpy as np
 from grpc import StatusCode
 from numpy.typing import NDArray
 
-from agglo_kernels.cuts import cut_at_height, cut_into
-from agglo_kernels.devices import warm_up
+from agglo_kernels import engine
+from agglo_kernels.analysis.cuts import cut_at_height, cut_into
 from agglo_kernels.errors import DeviceError
-from agglo_kernels.events import DistanceRows, Labels, Merges, Progress, Started
-from agglo_proto.task import Events
+from agglo_kernels.events import DistanceRows, Events, Finished, Labels, Merges, Progress, Started
+from agglo_kernels.warm_up import warm_up
 from agglo_server.checksums import Checksums
 from agglo_server.errors import CANCELLED, StatusError, failure_of
 from agglo_server.jobs.spec import LENGTH, JobSpec, Report, encode_frame
@@ -69,7 +69,7 @@ class WorkerProcess:
     def _run(self, spec: JobSpec, source: int, result: int) -> Report:
         started, progress, done = None, None, 0
         reported_at, synced = time.monotonic(), 0
-        checksums = Checksums()
+        checksums, finished = Checksums(), Finished(())
 
         def report(ended: bool) -> Report:
             nonlocal started, synced
@@ -77,7 +77,7 @@ class WorkerProcess:
                 os.fsync(result)
                 synced = done
             new_start, started = started, None
-            return Report(new_start, progress, done, checksums.digest(), ended)
+            return Report(new_start, progress, done, checksums.digest(), ended, None, *finished)
 
         with closing(self._events(spec, source)) as events:
             for event in events:
@@ -85,6 +85,8 @@ class WorkerProcess:
                     case Started(options=options):
                         device = "cpu" if options.device == "cpu" else self._device
                         started = event._replace(options=replace(options, device=device))
+                    case Finished():
+                        finished = event
                     case Progress():
                         progress = event
                     case Merges(_, records) | DistanceRows(_, records) | Labels(records):
@@ -100,7 +102,7 @@ class WorkerProcess:
     def _events(self, spec: JobSpec, source: int) -> Events:
         task, layout, size = spec.task, spec.layout, spec.input_bytes
         content = mmap.mmap(source, size, access=mmap.ACCESS_COPY) if size else bytearray()
-        data: NDArray[Any] = np.ndarray(layout.shape, layout.dtype, content)
+        data = layout.read(content)
         if spec.cut_only:
             height = task.height or 0.0
             yield Labels(cut_into(data, task.k) if task.k else cut_at_height(data, height))
@@ -111,7 +113,7 @@ class WorkerProcess:
         # With a scheduler, `auto` leaves each Dask worker its own choice.
         if task.options.device != "auto" or (self._device == "cpu" and self._scheduler is None):
             task = replace(task, options=replace(task.options, device=self._own_device))
-        yield from task.run(data, weights, self._scheduler)
+        yield from engine.run(task, data, weights, self._scheduler)
 
 
 def _write(

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from agglo_kernels.arrays import Floats
 from agglo_kernels.errors import CapacityError, InputError
 from agglo_kernels.events import Labels, Merges
+from agglo_kernels.runtime.arrays import Floats
 from agglo_proto.messages import read_events
 from agglo_proto.v1 import clustering_pb2 as pb
 from agglo_server.jobs.admission import PLAIN_ROWS

@@ -9,11 +9,12 @@ from typing import BinaryIO
 
 import numpy as np
 
-from agglo_kernels.cuts import check_cut
+from agglo_kernels.analysis.cuts import check_cut
 from agglo_kernels.errors import InputError
 from agglo_kernels.options import Options
+from agglo_kernels.task import Task
+from agglo_proto.layout import Layout
 from agglo_proto.messages import read_cut, read_layout, read_task
-from agglo_proto.task import Layout, Task
 from agglo_proto.v1 import clustering_pb2 as pb
 from agglo_server.errors import CANCELLED
 from agglo_server.jobs.admission import Admission
@@ -57,7 +58,7 @@ class Service:
         table = await asyncio.to_thread(read_table, request)
         cut = request.cut if request.HasField("cut") else None
         task = read_task(pb.Task(options=request.options, cut=cut))
-        spec = JobSpec(task, Layout(table.shape, weighted=bool(request.weights)))
+        spec = JobSpec(task, Layout.dense(table.shape, weighted=bool(request.weights)))
         self._admission.check(spec)
         with memory_file() as source:
             source.write(table.tobytes() + np.array(request.weights, "<f8").tobytes())
@@ -119,7 +120,7 @@ class Service:
         task = Task("labels", Options(device="cpu"), *read_cut(request.cut))
         check_cut(tree.spec.rows, task.k, task.height)
         await tree.wait_for_success()
-        spec = JobSpec(task, Layout((tree.spec.records, 4)), cut_only=True)
+        spec = JobSpec(task, Layout.dense((tree.spec.records, 4)), cut_only=True)
         self._admit(call, spec, spec.input_bytes)
         with memory_file() as linkage:  # a checked copy, which later damage cannot reach
             with await tree.open_result() as result:

@@ -31,6 +31,7 @@ CREATE TABLE jobs (
     started BLOB,
     status TEXT,
     error TEXT NOT NULL,
+    algorithm TEXT NOT NULL DEFAULT '',
     merge_checksums BLOB,
     attachment_checksums BLOB,
     checksum INTEGER NOT NULL
@@ -86,6 +87,7 @@ class Record:
     status: str | None = None
     """Once ended, the name of a gRPC status."""
     error: str = ""
+    algorithm: str = ""
     merge_checksums: bytes | None = None
     attachment_checksums: bytes | None = None
 

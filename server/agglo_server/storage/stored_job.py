@@ -49,7 +49,7 @@ class StoredJob(Job):
         if record.status is not None:
             self.ended = True
             if record.status == "OK":
-                self.done = self.spec.records
+                self.done, self.algorithm = self.spec.records, tuple(record.algorithm.split())
             else:
                 self.failure = Failure(StatusCode[record.status], record.error)
 
@@ -152,6 +152,7 @@ class StoredJob(Job):
                 self.record.ended = time.time()
                 self.record.status = failure.code.name if failure else "OK"
                 self.record.error = failure.message if failure else ""
+                self.record.algorithm = " ".join(self.algorithm)
                 self.record.merge_checksums = None if failure else self._checksums
                 await self._repository.save(self)
                 await super().end(failure)

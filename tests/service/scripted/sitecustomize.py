@@ -10,8 +10,8 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
-import agglo_kernels.devices
-import agglo_proto.task
+import agglo_kernels.engine
+import agglo_kernels.warm_up
 from agglo_kernels.errors import DeviceError
 from agglo_kernels.events import Merges, Progress, Started
 from tests.service.scripts import BREAK, CRASH, DRIFT, HANG, HOLD, chain
@@ -54,8 +54,8 @@ def run(task, data, weights, scheduler):
     yield Merges(rows // 2, linkage[rows // 2 :])
 
 
-agglo_kernels.devices.warm_up = warm_up
-agglo_proto.task.Task.run = run
+agglo_kernels.warm_up.warm_up = warm_up
+agglo_kernels.engine.run = run
 if GPUS:
     import agglo_server.jobs.worker
 

@@ -1,0 +1,82 @@
+"""Time the CPU's routes on both sides of each threshold in cpu/strategy.py.
+
+python -m benchmarks.routes [PART ...]
+"""
+
+import sys
+import time
+from itertools import count
+from unittest.mock import patch
+
+import numpy as np
+
+import agglo
+from agglo_kernels.algorithms.routes import Route
+from agglo_kernels.cpu import strategy
+from agglo_kernels.cpu.strategy import CpuStrategy
+from benchmarks.clustering import title
+from tests.samples import sample
+
+
+def forcing(*routes, few_rows=CpuStrategy.few_rows):
+    return lambda: patch.multiple(CpuStrategy, forced=set(routes), few_rows=few_rows)
+
+
+WAYS = {
+    "chosen": forcing(),
+    "matrix": forcing(few_rows=10**5),
+    "lists": forcing(few_rows=100),
+    "k-d tree": forcing(Route.KD_TREE),
+    "products": forcing(Route.PRODUCTS, Route.MEMBER_BOUNDS),
+    "brute force": forcing(Route.BRUTE_FORCE),
+    "early matrix": forcing(Route.GENERIC_MATRIX),
+    "rounds only": forcing(Route.ROUNDS),
+    "filter": forcing(Route.CENTRE_FILTER),
+    "no filter": lambda: patch.object(strategy, "CENTRE_FILTER_POINTS", np.inf),
+}
+# For each part: the ways to compare, then the inputs and their linkages.
+PARTS = {
+    "rows": (("matrix", "lists"), [(f"blobs {n} 16", "single ward") for n in (1000, 4000)]),
+    "columns": (
+        ("k-d tree", "products", "brute force"),
+        [(f"gaussian 20000 {d}", "ward centroid") for d in (3, 6, 16)],
+    ),
+    "wide": (("matrix", "lists"), [(f"blobs 2000 {d}", "ward average") for d in (100, 600)]),
+    "members": (
+        ("early matrix", "rounds only", "brute force"),
+        [(f"blobs 12000 {d}", "average") for d in (2, 64)],
+    ),
+    "filter": (("filter", "no filter"), [(f"blobs {n} 32", "average") for n in (16000, 64000)]),
+}
+
+
+def race(data, method, ways):
+    """The least time of each way, over turns that last about three seconds in all."""
+    times, heights, began = dict.fromkeys(ways, np.inf), None, time.perf_counter()
+    for turn in count():
+        for way in ways:
+            with WAYS[way]():
+                start = time.perf_counter()
+                found = agglo.cluster(data, method, device="cpu").linkage[:, 2]
+                times[way] = min(times[way], time.perf_counter() - start)
+            heights = found if heights is None else heights
+            np.testing.assert_allclose(found, heights, rtol=1e-9)
+        if turn and time.perf_counter() - began > 3:
+            return times
+
+
+def main():
+    print("| input | linkage | as chosen | times as long, if forced |\n|---|---|--:|---|")
+    for ways, cases in map(PARTS.get, sys.argv[1:] or PARTS):
+        for name, methods in cases:
+            kind, rows, columns = name.split()
+            for method in methods.split():
+                times = race(sample(kind, int(rows), int(columns)), method, ("chosen", *ways))
+                chosen = times.pop("chosen")
+                others = ", ".join(f"{way} {taken / chosen:.1f}" for way, taken in times.items())
+                cells = title(name, "euclidean"), method, f"{chosen * 1e3:,.1f} ms", others
+                print("|", " | ".join(cells), "|", flush=True)
+
+
+if __name__ == "__main__":
+    main()

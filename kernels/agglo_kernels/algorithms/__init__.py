@@ -1,0 +1,1 @@
+"""The merge loops, written once over NumPy or CuPy. Start at `plan`."""

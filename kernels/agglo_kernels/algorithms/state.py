@@ -1,0 +1,146 @@
+"""The arrays that the merge loops keep on a device, and that every back end's kernels share.
+
+A cluster lives in the slot of one of its rows. A *score* is a distance in the form that is
+cheapest to compute, such as its square; `transform.Units` turns scores into heights.
+"""
+
+from typing import Any, NamedTuple
+
+from agglo_kernels.linkages import LINKAGE_TABLE, WARD, Linkage
+from agglo_kernels.metrics import METRIC_TABLE, Metric
+from agglo_kernels.runtime.arrays import Array, array_module
+
+TIE = 1 + 2.0**-43
+"""Scores within this ratio count as equal: (a, b) and (b, a) may round differently."""
+
+RESIDUE_MATTERS_BELOW = 1e23
+"""A squared distance this many times the squared residues changes by under 1e-11 without them."""
+
+
+def condensed_start(rows: int, row: Any) -> Any:
+    """Where, among condensed distances, that from this row to a later row 0 would be."""
+    return (row * (2 * rows - row - 3) >> 1) - 1
+
+
+class Points(NamedTuple):
+    values: Array
+    """float64 rows; stored distances are square, or condensed into a single row."""
+    total: int
+    metric: int
+    parameter: float
+    """Minkowski's p, or a power of two that multiplies stored distances."""
+    squared: bool = False
+    """Stored distances are squared as they are read."""
+    quantized: bool = False
+    """The rows are 16-bit copies, which give lower bounds: see cpu/distance/quantized_points.py."""
+
+    @property
+    def properties(self) -> Metric:
+        return METRIC_TABLE[self.metric]
+
+
+class Clusters(NamedTuple):
+    """score(a, b) = (base + variance[a] + variance[b]) / (divisor[a] + divisor[b]).
+
+    The base is the distance between the centres or, `by_members`, the largest or the mean
+    distance between the members.
+    """
+
+    method: int
+    by_members: bool
+    points: Points
+    """Unless `by_members`, its values are `centre` itself."""
+    centre: Array
+    """Rounded to float64. Has no rows when no search needs it."""
+    residue: Array
+    """What rounding took from the centre, so that data far from the origin loses no digits."""
+    residue_norm: Array
+    """The squared length of the residue."""
+    variance: Array
+    divisor: Array
+    mass: Array
+    size: Array
+    """Points in each slot; 0 once it is merged away."""
+    members: Array
+    """If `by_members`, slot s holds the points members[start[s] : start[s] + size[s]]."""
+    start: Array
+    share: Array
+    """Each point's part in its cluster's mean."""
+
+    @classmethod
+    def of_points(
+        cls, xp: Any, method: int, points: Points, mass: Array, by_members: bool, centre: Array
+    ) -> "Clusters":
+        n = points.total
+        listed = n if by_members else 0
+        return cls(
+            method,
+            by_members,
+            points,
+            centre,
+            residue=xp.zeros(centre.shape),
+            residue_norm=xp.zeros(n),
+            variance=xp.zeros(n),
+            divisor=0.5 / mass if method == WARD else xp.full(n, 0.5),
+            mass=mass.copy(),
+            size=xp.ones(n, "int64"),
+            members=xp.arange(listed),
+            start=xp.arange(listed),
+            share=xp.ones(listed),
+        )
+
+    @property
+    def linkage(self) -> Linkage:
+        return LINKAGE_TABLE[self.method]
+
+    def among(self, live: Array) -> "Clusters":
+        """Before the first merge each cluster is one point, so there are no members to add up."""
+        return self._replace(by_members=False) if len(live) == len(self.size) else self
+
+    def count_points(self, slots: Array) -> int:
+        """How many points a score with each of these clusters meets."""
+        return int(self.size[slots].sum()) if self.by_members else len(slots)
+
+    def members_of(self, slots: Array) -> tuple[Array, Array, Array]:
+        """These clusters' points end to end, each one's index in `slots`, and where each ends."""
+        xp, size = array_module(slots), self.size[slots]
+        ends, places = xp.cumsum(size), xp.arange(int(size.sum()))
+        which = xp.searchsorted(ends, places, side="right")
+        return self.members[(self.start[slots] - (ends - size))[which] + places], which, ends
+
+
+class Neighbours(NamedTuple):
+    """For each slot, its nearest candidates in order of a lower bound on their score.
+
+    The last bound is the *radius*: no unlisted cluster scores less. Unused places come last,
+    with index -1 and the radius as their bound. So bound[s, 0] is a floor under all of s's
+    scores. A list is *refined* when its first entry, and any that tie with it, are exact.
+    """
+
+    other: Array
+    bound: Array
+    exact: Array
+    ceiling: float
+    """No merge above this score is wanted."""
+
+    @classmethod
+    def empty(cls, xp: Any, slots: int, length: int, ceiling: float) -> "Neighbours":
+        shape = (slots, length)
+        return cls(xp.full(shape, -1, "int32"), xp.zeros(shape), xp.zeros(shape, bool), ceiling)
+
+
+class Query(NamedTuple):
+    """A search: for each of the queries, the nearest targets that are not in its group."""
+
+    clusters: Clusters
+    lists: Neighbours
+    queries: Array
+    targets: Array
+    groups: Array
+
+
+class ListHeads(NamedTuple):
+    """The first place of each list, side by side: far less to read than the lists themselves."""
+
+    other: Array
+    bound: Array

@@ -1,0 +1,1 @@
+"""Distances between points, and scores between clusters: exact, or bounded in 16 bits."""

@@ -1,0 +1,1 @@
+"""Müllner's generic loop, which merges one closest pair at a time. Start at `queue`."""

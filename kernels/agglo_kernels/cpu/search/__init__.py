@@ -1,0 +1,1 @@
+"""Nearest-neighbour search, and the candidate lists that it fills. Start at `searcher`."""

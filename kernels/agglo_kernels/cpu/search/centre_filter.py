@@ -1,0 +1,62 @@
+"""Rule out clusters by their centres: under a norm, no linkage of members scores less."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from agglo_kernels.algorithms.state import Clusters, Points
+from agglo_kernels.cpu import simd
+from agglo_kernels.cpu.distance.metrics import pack
+from agglo_kernels.cpu.distance.quantized_points import any_tile
+from agglo_kernels.cpu.distance.scores import Workspace
+from agglo_kernels.cpu.simd import PANEL, load
+from agglo_kernels.metrics import EUCLIDEAN, SQEUCLIDEAN
+from agglo_kernels.runtime.arrays import Array
+from agglo_kernels.runtime.jit import routine
+
+
+class CentreFilter(NamedTuple):
+    centres: Points
+    margin: float
+    """More than rounding can have moved two centres apart."""
+    squared: bool
+    """Whether the scores are squares of the distances."""
+
+    @classmethod
+    def of(cls, clusters: Clusters, largest: float) -> "CentreFilter":
+        """`largest` is the largest magnitude among the points."""
+        points, live = clusters.points, np.flatnonzero(clusters.size)
+        (members, _, ends), sizes = clusters.members_of(live), clusters.size[live]
+        # Empty slots keep their points, from which `Quantized` finds the data's typical size.
+        centres, share = points.values.copy(), clusters.share[members, None]
+        d, squared = centres.shape[1], points.metric == SQEUCLIDEAN
+        for k in range(0, d, 16):
+            part = points.values[members, k : k + 16] * share
+            centres[live, k : k + 16] = np.add.reduceat(part, ends - sizes)
+        margin = float(largest * d * (sizes.max() + d) * 2.0**-48)
+        metric = EUCLIDEAN if squared else points.metric
+        return cls(points._replace(values=centres, metric=metric), margin, squared)
+
+
+NO_FILTER = CentreFilter(Points(np.empty((0, 0)), 0, EUCLIDEAN, 0.0), 0.0, False)
+
+
+@routine
+def filter_rows(
+    centre_filter: CentreFilter,
+    rows: Array,
+    columns: Array,
+    limits: Array,
+    workspace: Workspace,
+    passed: Array,
+) -> int:
+    """List and count the rows that may score within some column's limit."""
+    pack(centre_filter.centres, columns, workspace.panel)
+    any_tile(centre_filter.centres, rows, columns, workspace.panel, workspace.out)
+    reach, count = load(limits, 0, PANEL), 0
+    reach = (simd.root(reach) if centre_filter.squared else reach) + centre_filter.margin
+    for r in range(len(rows)):
+        passed[count] = rows[r]
+        near = simd.not_above(load(workspace.out, r * PANEL, PANEL), reach)
+        count += near & (1 << len(columns)) - 1 != 0
+    return count

@@ -1,0 +1,118 @@
+"""The CPU's `SearchKernels`: they run the search that the strategy names, and keep its index."""
+
+import numpy as np
+
+from agglo_kernels.algorithms.routes import Route
+from agglo_kernels.algorithms.state import Clusters, Neighbours, Points, Query
+from agglo_kernels.cpu.distance.quantized import Quantized
+from agglo_kernels.cpu.distance.quantized_points import quantized_points
+from agglo_kernels.cpu.distance.scores import TILE_MEMBERS, UNUSED_WORKSPACE, Workspace, point_cost
+from agglo_kernels.cpu.executor import Executor
+from agglo_kernels.cpu.search import kdtree
+from agglo_kernels.cpu.search.brute_force import scan_all
+from agglo_kernels.cpu.search.centre_filter import CentreFilter
+from agglo_kernels.cpu.search.kdtree_query import KdQuery
+from agglo_kernels.cpu.search.lists import refine
+from agglo_kernels.cpu.search.products import bounded_search
+from agglo_kernels.cpu.search.schedule import Pairs
+from agglo_kernels.cpu.strategy import CpuStrategy
+from agglo_kernels.events import Steps
+from agglo_kernels.runtime.arrays import Array
+
+
+class CpuSearch:
+    def __init__(self, executor: Executor, strategy: CpuStrategy) -> None:
+        self._executor, self._strategy = executor, strategy
+        self.close()
+
+    def close(self) -> None:
+        self._tree: kdtree.KdTree | None = None
+        self._tree_targets: Array = None
+        self._centres: Quantized | None = None
+        self._members: Points | None = None
+        self._largest: float | None = None
+        self._strategy.kd_tree_share = None
+
+    def kd_order(self, points: Points, rows: Array) -> Steps[Array]:
+        tree = yield from kdtree.build(self._executor, points.values, rows)
+        self._tree = tree._replace(slots=np.arange(len(rows)))
+        return tree.slots
+
+    def bounded(self, query: Query, enough: Array) -> Steps[Array | None]:
+        clusters, lists, queries, targets, groups = query
+        strategy, executor, searched = self._strategy, self._executor, clusters.among(targets)
+        if (route := strategy.search(searched)) is Route.KD_TREE:
+            tree = yield from self._tree_over(clusters, targets)
+            if clusters.linkage.spanning_tree:
+                yield from kdtree.mark_groups(executor, tree, groups)
+            in_tree = KdQuery(tree, clusters, lists, groups)
+            if strategy.kd_tree_share is None:
+                strategy.kd_tree_share = yield from in_tree.trial(executor, queries, enough)
+            if (route := strategy.search(searched)) is Route.KD_TREE:
+                strategy.note(route)
+                yield from in_tree.run(executor, queries, enough, strategy.kd_tree_share)
+                return queries
+        if route is Route.BRUTE_FORCE:
+            return None
+        return (yield from self._scan(route, searched, query, Pairs.covering(queries, targets)))
+
+    def exact(self, query: Query) -> Steps[Array]:
+        pairs = Pairs.covering(query.queries, query.targets)
+        return self._scan(Route.BRUTE_FORCE, query.clusters.among(query.targets), query, pairs)
+
+    def both_ways(self, query: Query, exact: bool) -> Steps[bool]:
+        if not exact and self._strategy.allows_kd_tree(query.clusters.points):
+            return False
+        route = Route.BRUTE_FORCE if exact else self._strategy.search(query.clusters)
+        yield from self._scan(
+            route, query.clusters, query, Pairs(query.queries, query.targets, True)
+        )
+        return True
+
+    def refine(self, clusters: Clusters, lists: Neighbours, slots: Array) -> Steps[None]:
+        cost = len(slots) * (5 + 8 * point_cost(clusters.points))
+        largest = int(clusters.size.max()) if clusters.by_members else 0
+        cost += 8 * point_cost(clusters.points) * len(clusters.size) * largest
+
+        def work(first: int, last: int) -> None:
+            workspace = UNUSED_WORKSPACE
+            if largest >= TILE_MEMBERS:
+                workspace = Workspace.for_points(clusters.points, self._executor.halt)
+            refine(clusters, lists, slots, workspace, first, last)
+
+        return self._executor.run(refine, work, len(slots), cost)
+
+    def quantized_centres(self, clusters: Clusters) -> Steps[Quantized]:
+        self._centres = self._centres or Quantized.blank(clusters.points)
+        yield from self._centres.refresh(self._executor, clusters)
+        return self._centres
+
+    def _scan(self, route: Route, clusters: Clusters, query: Query, pairs: Pairs) -> Steps[Array]:
+        """Compare every query with every target."""
+        executor, points, lists, groups = self._executor, clusters.points, query.lists, query.groups
+        self._strategy.note(route)
+        if route is Route.PRODUCTS:
+            centres = yield from self.quantized_centres(clusters)
+            yield from bounded_search(executor, clusters, centres, lists, pairs, groups)
+            return pairs.queries
+        if route is Route.MEMBER_BOUNDS and self._members is None:
+            # Before the first merge, the centres were the points themselves.
+            self._members = yield from quantized_points(executor, points, self._centres)
+            self._centres = None
+        centre_filter = None
+        if not pairs.mutual and self._strategy.filters_by_centres(clusters):
+            self._strategy.note(Route.CENTRE_FILTER)
+            self._largest = self._largest or max(points.values.max(), -points.values.min())
+            centre_filter = CentreFilter.of(clusters, self._largest)
+        members = self._members if route is Route.MEMBER_BOUNDS else None
+        yield from scan_all(executor, clusters, lists, pairs, groups, members, centre_filter)
+        return pairs.queries
+
+    def _tree_over(self, clusters: Clusters, targets: Array) -> Steps[kdtree.KdTree]:
+        if targets is not self._tree_targets or self._tree is None:
+            still_in_order = self._tree_targets is None and len(targets) == len(clusters.size)
+            if self._tree is None or not still_in_order:
+                self._tree = yield from kdtree.build(self._executor, clusters.centre, targets)
+            yield from kdtree.fit(self._executor, self._tree, clusters)
+            self._tree_targets = targets
+        return self._tree

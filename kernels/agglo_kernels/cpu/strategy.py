@@ -1,0 +1,115 @@
+"""Every choice between routes on the CPU.
+
+`python -m benchmarks.routes` times the routes on both sides of each threshold, in the part that
+its comment names. docs/performance.md has the figures.
+"""
+
+from agglo_kernels.algorithms.routes import Route, Strategy
+from agglo_kernels.algorithms.state import Clusters, Points
+from agglo_kernels.cpu.distance.scores import pair_cost, point_cost
+from agglo_kernels.cpu.generic.matrix_sources import LEAST_ROWS
+from agglo_kernels.runtime.arrays import Array
+from agglo_kernels.runtime.memory import FEW_ROWS, MATRIX_BYTES
+
+# Part "columns". Between these two, a trial on some of the rows decides.
+_ALWAYS_KD_COLUMNS, _MOST_KD_COLUMNS = 4, 16
+# Part "columns". A centre met in the k-d tree costs as much as this many pairs met otherwise.
+_PRODUCT_PAIRS_A_VISIT, _EXACT_PAIRS_A_VISIT = 12, 5
+# Part "wide". From these nanoseconds a distance (about 220 and 460 columns), twice as many rows
+# get their matrix; and members get theirs at once, rather than be compared twice.
+_WIDE_COST, _VERY_WIDE_COST = 6, 12
+# Part "members". Nanoseconds for each cell of the matrix at which it beats one more search.
+_CELL_COST_BESIDE_BOUNDS, _CELL_COST_BESIDE_EXACT = 9.0, 3.0
+# Part "filter". On fewer points, the matrix takes over before many searches are made.
+CENTRE_FILTER_POINTS = 32_768
+
+
+class CpuStrategy(Strategy):
+    few_rows = FEW_ROWS  # part "rows"
+    kd_tree_share: float | None = None
+    """The share of the centres that a query of the trial met, once there has been one."""
+
+    def allows_kd_tree(self, points: Points) -> bool:
+        boxed = points.properties.box_power is not None
+        return boxed and points.values.shape[1] <= _MOST_KD_COLUMNS
+
+    def list_length(self, clusters: Clusters) -> int:
+        """Longer where a search costs more."""
+        few_columns = len(clusters.centre) > 0 and clusters.centre.shape[1] <= _ALWAYS_KD_COLUMNS
+        if not clusters.linkage.reducible:
+            return 1 if few_columns else 16
+        if clusters.linkage.spanning_tree:
+            return 7 if few_columns else 8
+        if clusters.by_members:
+            return 8 if few_columns else 16
+        return 6 if few_columns else 12
+
+    def search(self, clusters: Clusters) -> Route:
+        products = clusters.points.properties.has_products
+        visit = _PRODUCT_PAIRS_A_VISIT if products else _EXACT_PAIRS_A_VISIT
+        pays = (
+            clusters.centre.shape[1] <= _ALWAYS_KD_COLUMNS or (self.kd_tree_share or 0) * visit < 1
+        )
+        return self.choose(
+            (Route.KD_TREE, self._has_kd_tree(clusters), pays),
+            (Route.PRODUCTS, products and not clusters.by_members, True),
+            (Route.MEMBER_BOUNDS, products and clusters.by_members, True),
+            (Route.BRUTE_FORCE, True, True),
+        )
+
+    def filters_by_centres(self, clusters: Clusters) -> bool:
+        pays = clusters.points.total >= CENTRE_FILTER_POINTS or Route.CENTRE_FILTER in self.forced
+        return clusters.by_members and clusters.points.properties.convex and pays
+
+    def loop(self, clusters: Clusters, live: Array, queries: Array | None = None) -> Route:
+        count, members, stored = len(live), clusters.by_members, clusters.points.properties.stored
+        small, fits = self._is_small(clusters, count), self.matrix_rows(clusters, count) == count
+        matrix_pays = small or (
+            members and fits and self._members_are_done(clusters, live, queries)
+        )
+        return self.choose(
+            (Route.GENERIC_STORED, stored and not clusters.linkage.reducible, True),
+            (Route.GENERIC_MATRIX, fits or small, matrix_pays),
+            (Route.ROUNDS, queries is not None, True),
+            (Route.GENERIC_KD_TREE, self._has_kd_tree(clusters), self._by_kd_tree(clusters)),
+            (Route.GENERIC_LISTS, not members, True),
+            (Route.GENERIC_ROWS, members and count > LEAST_ROWS, True),
+        )
+
+    def matrix_rows(self, clusters: Clusters, count: int) -> int:
+        """How many rows of this length may be held."""
+        allowed = MATRIX_BYTES // 8
+        if clusters.points.properties.stored:  # no more than a condensed copy of the input
+            allowed = min(allowed, clusters.points.total**2 // 2)
+        return min(count, max(allowed // count, LEAST_ROWS))
+
+    def left_for_matrix(self, clusters: Clusters) -> int:
+        """How many clusters a k-d tree leaves to the matrix, which compares members in tiles."""
+        return min(len(clusters.size) // 16, 2000) + 1 if clusters.by_members else 1  # "members"
+
+    def _has_kd_tree(self, clusters: Clusters) -> bool:
+        return len(clusters.centre) > 0 and self.allows_kd_tree(clusters.points)
+
+    def _by_kd_tree(self, clusters: Clusters) -> bool:
+        return self.search(clusters) is Route.KD_TREE
+
+    def _is_small(self, clusters: Clusters, count: int) -> bool:
+        if self._by_kd_tree(clusters):
+            return count <= 0.6 * self.few_rows
+        wide = count == len(clusters.size) and point_cost(clusters.points) > _WIDE_COST
+        return count <= self.few_rows * (2 if wide else 1)
+
+    def _members_are_done(self, clusters: Clusters, live: Array, queries: Array | None) -> bool:
+        """Whether one pass over all members, for the matrix, is quicker than going on by lists."""
+        count, points = len(live), clusters.points
+        if queries is None:
+            return not self._by_kd_tree(clusters)
+        if count == len(clusters.size):
+            return point_cost(points) > _VERY_WIDE_COST
+        if self._by_kd_tree(clusters):
+            return count <= self.left_for_matrix(clusters)
+        search = pair_cost(clusters, queries, live) / (2 if 2 * len(queries) > count else 1)
+        cell = (
+            _CELL_COST_BESIDE_BOUNDS if points.properties.has_products else _CELL_COST_BESIDE_EXACT
+        )
+        return search > cell * count * count

@@ -1,0 +1,104 @@
+"""Drive the generic loop of generic.cu.
+
+It gets all its rows of scores at once if they fit. If not, it needs none for clusters that have
+centres, and gets them a batch at a time for those that have only members.
+"""
+
+from typing import NamedTuple
+
+import cupy
+import numpy as np
+
+from agglo_kernels.algorithms.state import Clusters, Neighbours
+from agglo_kernels.cuda.launch import SLICE, WorkMeter, launch
+from agglo_kernels.cuda.merging import merge_clusters
+from agglo_kernels.cuda.source import THREADS
+from agglo_kernels.cuda.tiles import fill_scores, point_cost
+from agglo_kernels.events import Found, Loop, Steps
+from agglo_kernels.runtime.arrays import Array, to_host
+
+BATCH = 256
+STEPS = 4096
+COLUMNS_A_BLOCK = THREADS
+_CONTROL_WORDS = 18
+
+
+class _MergeQueue(NamedTuple):
+    clusters: Clusters
+    slots: Array
+    scores: Array
+    row_of: Array
+    nearest: Array
+    created: Array
+    key: Array
+    mass: Array
+    merged_a: Array
+    merged_b: Array
+    merged_score: Array
+
+    @classmethod
+    def start(cls, clusters: Clusters, lists: Neighbours, live: Array, room: int) -> "_MergeQueue":
+        count, place = len(live), cupy.full(len(lists.other) + 1, -1, "int64")
+        place[live] = cupy.arange(count)
+        return cls(
+            clusters,
+            live,
+            cupy.empty((room, count)),
+            row_of=cupy.full(count, -1, "int64"),
+            nearest=place[lists.other[:, 0][live]],
+            created=cupy.arange(count),
+            key=lists.bound[:, 0][live],
+            mass=clusters.mass[live],
+            merged_a=cupy.empty(count, "int64"),
+            merged_b=cupy.empty(count, "int64"),
+            merged_score=cupy.empty(count),
+        )
+
+
+def merge_all(
+    meter: WorkMeter, clusters: Clusters, lists: Neighbours, live: Array, room: int
+) -> Loop:
+    """`room` is how many rows of scores to hold."""
+    queue, count, done = _MergeQueue.start(clusters, lists, live, room), len(live), 0
+    whole = len(queue.scores) == count
+    if whole:
+        everyone = cupy.arange(count)
+        yield from _fill(meter, queue, everyone, everyone, everyone)
+    blocks = min(-(-count // COLUMNS_A_BLOCK), THREADS)
+    steps = min(STEPS, SLICE // count // point_cost(clusters.points) + 1)
+    control, results = cupy.zeros(_CONTROL_WORDS, "int64"), cupy.empty(4 * blocks)
+    while done < count - 1:
+        control[1:] = 0
+        launch("advance", blocks * THREADS, queue, control, results, steps)
+        report, first = to_host(control), done
+        done, needs_rows, floor = int(report[0]), report[1], float(report.view(np.float64)[2])
+        a, b = live[queue.merged_a[first:done]], live[queue.merged_b[first:done]]
+        score = queue.merged_score[first:done]
+        yield Found(a, b, score, floor)
+        if clusters.by_members and not whole:
+            merge_clusters(clusters, a, b, score, in_turn=True)
+        if needs_rows:
+            yield from _fetch(meter, queue, control, count - done)
+
+
+def _fetch(meter: WorkMeter, queue: _MergeQueue, control: Array, left: int) -> Steps[None]:
+    """Compute the rows that seem to be needed soonest, in place of those that seem needed last."""
+    room, count = queue.scores.shape
+    expected = cupy.full(count, np.inf)
+    launch("guess_merge_scores", count, queue, control, expected)
+    ranked = expected.argsort()[:left]
+    has_row = queue.row_of[ranked] >= 0
+    held, wanted = ranked[has_row], ranked[~has_row][: min(BATCH, room // 2)]
+    queue.row_of[held[room - len(wanted) :]] = -1
+    free = cupy.ones(room, bool)
+    free[queue.row_of[held[: room - len(wanted)]]] = False
+    at, alive = cupy.flatnonzero(free)[: len(wanted)], cupy.flatnonzero(queue.created >= 0)
+    return _fill(meter, queue, wanted, at, alive)
+
+
+def _fill(
+    meter: WorkMeter, queue: _MergeQueue, items: Array, at: Array, alive: Array
+) -> Steps[None]:
+    queue.row_of[items], slots = at, (queue.slots[items], queue.slots[alive])
+    yield from fill_scores(meter, queue.clusters, slots, (at, alive), queue.scores)
+    launch("find_nearest", len(items) * THREADS, queue, items)

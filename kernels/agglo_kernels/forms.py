@@ -1,0 +1,30 @@
+"""The table of input forms: for each, what it costs, how it is checked and which loop runs it."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from agglo_kernels.algorithms.backend import Backend
+from agglo_kernels.algorithms.plan import Plan, plan_dense
+from agglo_kernels.errors import InputError
+from agglo_kernels.events import Steps
+from agglo_kernels.options import Options
+from agglo_kernels.prepare.intake import DENSE, Outline
+from agglo_kernels.prepare.validate import Problem, check
+from agglo_kernels.runtime.memory import memory_needed
+
+
+class Form(NamedTuple):
+    memory_needed: Callable[[Outline, Options], int]
+    """The options are resolved. A server calls this before an upload, to refuse wrong parts too."""
+    check: Callable[[Any, Options, Any, bool], Steps[Problem]]
+    """From the input, the resolved options, the weights and whether the metric is a default."""
+    plan: Callable[[Backend, Problem], Steps[Plan]]
+
+
+FORMS = {DENSE: Form(memory_needed, check, plan_dense)}
+
+
+def form_named(name: str) -> Form:
+    if name not in FORMS:
+        raise InputError(f"unknown form of input {name!r:.80}: use one of {', '.join(FORMS)}")
+    return FORMS[name]

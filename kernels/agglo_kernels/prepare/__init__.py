@@ -1,0 +1,1 @@
+"""From what the caller gave to checked, scaled points that a merge loop can trust."""

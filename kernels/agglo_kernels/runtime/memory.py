@@ -1,0 +1,47 @@
+"""How much host memory a job takes."""
+
+import math
+
+from agglo_kernels.errors import CapacityError
+from agglo_kernels.metrics import kernel_for, needs_members
+from agglo_kernels.options import Options
+from agglo_kernels.prepare.intake import Outline, count_rows
+from agglo_kernels.runtime.limits import memory_available
+from agglo_kernels.runtime.threads import thread_count
+
+MATRIX_BYTES = 1_400_000_000
+"""The most that the generic loop's rows of scores take."""
+FEW_ROWS = 1000
+"""So few clusters get their whole matrix on the CPU, or twice as many if they are wide."""
+_BYTES_A_ROW = 1800  # lists, the dendrogram and the result
+_ALWAYS_FITS = 1 << 26  # looking costs more than a job this small
+
+
+def memory_needed(outline: Outline, options: Options) -> int:
+    """An upper estimate of the bytes that clustering this adds; the options are resolved."""
+    shape, stored = outline.shape, options.metric_properties.stored
+    rows, size = count_rows(shape, stored), 8 * math.prod(shape)
+    working = size * (outline.parts[0].dtype != "<f8")  # a float64 copy
+    if not stored:  # centres, residues and 16-bit copies; each thread transposes 32 rows at a time
+        working += size * 21 // 8 + 32 * size // rows * min(thread_count(), -(-rows // 32))
+    scores = 8 * min(rows, 2 * FEW_ROWS) ** 2
+    if rows > 2 * FEW_ROWS:
+        scores = max(scores, _score_bytes(rows, options))
+    return working + _BYTES_A_ROW * rows + scores
+
+
+def _score_bytes(rows: int, options: Options) -> int:
+    metric, linkage = options.metric_properties, options.linkage
+    if not needs_members(kernel_for(metric, linkage)[0], linkage):
+        return 0
+    matrix = (4 if metric.stored else 8) * rows * rows
+    return min(matrix, MATRIX_BYTES) if linkage.reducible else matrix
+
+
+def require_memory(needed: int, purpose: str) -> None:
+    """Raise CapacityError, with both sizes, unless that many bytes are available."""
+    if needed > _ALWAYS_FITS and needed > (available := memory_available()):
+        raise CapacityError(
+            f"{purpose} needs about {needed / 1e9:,.2f} GB of memory, "
+            f"but only {available / 1e9:,.2f} GB is available"
+        )
