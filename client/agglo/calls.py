@@ -4,11 +4,11 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias, Unpack
 
 import numpy as np
 
-from agglo.inputs import job_input
+from agglo.job_input import InputOptions, JobInput, job_input
 from agglo.tree import Tree
 from agglo_kernels.errors import InputError
 from agglo_kernels.events import DistanceRows, Events, Finished, Labels, Merges, Progress, Started
@@ -36,7 +36,7 @@ class Calls(ABC):
     """What `agglo` and `agglo.Client` have in common."""
 
     @abstractmethod
-    def _events(self, task: Task, data: Array, weights: Array | None, scheduler: object) -> Events:
+    def _events(self, given: JobInput, scheduler: object) -> Events:
         """Run the task. Closing the generator cancels it."""
 
     def cluster(
@@ -52,6 +52,7 @@ class Calls(ABC):
         progress: OnProgress = None,
         on_merge: OnMerge = None,
         scheduler: object = None,
+        **kind: Unpack[InputOptions],
     ) -> Tree:
         """Cluster the rows of `data` and return the whole tree.
 
@@ -61,8 +62,8 @@ class Calls(ABC):
         as the work goes on. `scheduler` is a Dask address or client, for embedded calls only.
         """
         task = Task("merges", Options(method, metric, p, scale, device))
-        given = job_input(data, task.options, weights)
-        events = reporting(self._events(task, given.values, given.weights, scheduler), progress)
+        given = job_input(task, data, weights, **kind)
+        events = reporting(self._events(given, scheduler), progress)
         return tree_from(events, given.names, given.columns, given.weights, on_merge, given.origin)
 
     def stream(
@@ -77,11 +78,12 @@ class Calls(ABC):
         p: float | None = None,
         progress: OnProgress = None,
         scheduler: object = None,
+        **kind: Unpack[InputOptions],
     ) -> Generator[Merge, None, None]:
         """Yield the merges of `cluster` in order, each once it is final. Leaving cancels."""
         task = Task("merges", Options(method, metric, p, scale, device))
-        given = job_input(data, task.options, weights)
-        events = self._events(task, given.values, given.weights, scheduler)
+        given = job_input(task, data, weights, **kind)
+        events = self._events(given, scheduler)
         return merges_from(reporting(events, progress))
 
     def labels(
@@ -98,11 +100,12 @@ class Calls(ABC):
         p: float | None = None,
         progress: OnProgress = None,
         scheduler: object = None,
+        **kind: Unpack[InputOptions],
     ) -> Ints:
         """What `cluster(...).cut(k=, height=)` gives, doing only the work that the cut needs."""
         task = Task("labels", Options(method, metric, p, scale, device), k, height)
-        given = job_input(data, task.options, weights)
-        events = self._events(task, given.values, given.weights, scheduler)
+        given = job_input(task, data, weights, **kind)
+        events = self._events(given, scheduler)
         return labels_from(reporting(events, progress))
 
     def distances(
@@ -114,10 +117,11 @@ class Calls(ABC):
         *,
         p: float | None = None,
         progress: OnProgress = None,
+        **kind: Unpack[InputOptions],
     ) -> Floats:
         """The square matrix of distances between the rows of `data`."""
         task = Task("distances", Options(None, metric, p, scale, device))
-        events = self._events(task, job_input(data, task.options).values, None, None)
+        events = self._events(job_input(task, data, **kind), None)
         with closing(reporting(events, progress)) as events:
             rows = _start_of(events).rows
             require_memory(8 * rows * rows, f"a matrix of {rows:,} x {rows:,} distances")
@@ -203,10 +207,10 @@ def _one_by_one(batch: Merges) -> Iterator[Merge]:
 
 
 class _Embedded(Calls):
-    def _events(self, task: Task, data: Array, weights: Array | None, scheduler: object) -> Events:
+    def _events(self, given: JobInput, scheduler: object) -> Events:
         from agglo_kernels import engine
 
-        return engine.run(task, data, weights, scheduler)
+        return engine.run(given.task, given.values, given.weights, scheduler)
 
 
 _embedded = _Embedded()

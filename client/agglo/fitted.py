@@ -1,9 +1,9 @@
-"""A tree together with its data: checking that they belong together, summaries and assignment."""
+"""A tree together with its data: checking that they belong together, and assigning new rows."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -11,26 +11,13 @@ from agglo.inputs import Observations, observations
 from agglo.tree_data import TreeData
 from agglo.whole_numbers import moved_towards_zero
 from agglo_kernels.analysis.nearest import nearest_rows
-from agglo_kernels.analysis.pairs import Pairs, affordable_rows, grouped
-from agglo_kernels.analysis.summaries import centres, medoids
+from agglo_kernels.analysis.pairs import Pairs
 from agglo_kernels.errors import InputError
 from agglo_kernels.events import result_of
 from agglo_kernels.options import Options
 from agglo_kernels.prepare.intake import as_numbers
 from agglo_kernels.prepare.validate import check, finite_range
 from agglo_kernels.runtime.arrays import Floats, Ints, to_host
-
-
-class ClusterSummary(NamedTuple):
-    label: int
-    size: int
-    centre: Floats | None
-    """The weighted mean in the data's own units; None for precomputed distances."""
-    typical_row: int
-    """The medoid: the row with the least weighted distance to the rest of its cluster."""
-    typical_name: str | None
-    sampled: bool
-    """True if the cluster is so large that its typical row was found from samples."""
 
 
 def original_rows(tree: TreeData, data: Any) -> Floats:
@@ -74,27 +61,6 @@ def scaled(tree: TreeData, rows: Floats) -> Floats:
 def pairs_of(tree: TreeData, data: Any) -> Pairs:
     """The distances among the clustered rows, as the clustering saw them."""
     return Pairs(_measurable(tree, _clustered(tree, data))[0], _measure(tree))
-
-
-def summarise(tree: TreeData, data: Any, labels: Ints) -> list[ClusterSummary]:
-    given = _clustered(tree, data)
-    rows, pairs = given.values, Pairs(_measurable(tree, given)[0], _measure(tree))
-    order, edges = grouped(labels)
-    weights = np.ones(tree.rows) if tree.weights is None else tree.weights / tree.weights.max()
-    exact_up_to = affordable_rows(tree.rows)
-    typical = medoids(pairs, order, edges, weights, exact_up_to).tolist()
-    means = None if tree.options.metric == "precomputed" else centres(rows, order, edges, weights)
-    return [
-        ClusterSummary(
-            label=label,
-            size=size,
-            centre=None if means is None else means[label],
-            typical_row=row,
-            typical_name=None if tree.names is None else tree.names[row],
-            sampled=size > exact_up_to,
-        )
-        for label, (size, row) in enumerate(zip(np.diff(edges).tolist(), typical, strict=True))
-    ]
 
 
 def nearest_fitted_rows(tree: TreeData, data: Any, new_rows: Any) -> Ints:

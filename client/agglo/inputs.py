@@ -6,9 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from agglo.whole_numbers import EXACT_UP_TO, moved_towards_zero, remainders_of
+from agglo.whole_numbers import EXACT_UP_TO, remainders_of
 from agglo_kernels.errors import InputError
-from agglo_kernels.options import Options
 from agglo_kernels.prepare.intake import Structured, as_numbers
 from agglo_kernels.runtime.arrays import Array, Floats, to_host
 from agglo_kernels.runtime.memory import require_memory
@@ -41,8 +40,8 @@ def observations(data: Any, metric: str | None = None) -> Observations:
         return _from_arrow(data.to_arrow())
     if _is(data, "pyarrow", "Table") or _is(data, "pyarrow", "RecordBatch"):
         return _from_arrow(data)
-    if _is(data, "scipy.sparse", "sparray") or _is(data, "scipy.sparse", "spmatrix"):
-        return _from_array(_dense(data, metric))
+    if is_sparse(data):
+        return Observations(data) if metric == "precomputed" else _from_array(_dense(data))
     if _is(data, "numpy.ma", "MaskedArray") and np.ma.is_masked(data):
         return Observations(np.where(data.mask, np.nan, data.data))
     if isinstance(data, np.ndarray):
@@ -52,30 +51,12 @@ def observations(data: Any, metric: str | None = None) -> Observations:
     return _from_sequence(data)
 
 
-class JobInput(NamedTuple):
-    """What a job computes on, and what its tree needs to know besides."""
-
-    values: Array
-    weights: Array | None
-    names: Sequence[str] | None
-    columns: Sequence[str] | None
-    origin: Floats | None
-    """What was taken from each column, if any held whole numbers above 2^53."""
-
-
-def job_input(data: Any, options: Options, weights: Array | None = None) -> JobInput:
-    if is_table(data):
-        if data.lookalike and options.metric is None:
-            raise InputError(data.lookalike)
-        weights = data.weights if weights is None else weights
-    (values, names, columns, remainders), origin = observations(data, options.metric), None
-    if remainders is not None:
-        values, origin = moved_towards_zero(values, remainders, options)
-    return JobInput(values, weights, names, columns, origin)
-
-
 def is_table(data: object) -> bool:
     return _is(data, "agglo.tables", "Table")
+
+
+def is_sparse(data: object) -> bool:
+    return _is(data, "scipy.sparse", "sparray") or _is(data, "scipy.sparse", "spmatrix")
 
 
 def _is(data: object, module: str, name: str) -> bool:
@@ -163,12 +144,7 @@ def _from_array(array: Array) -> Observations:
     return Observations(rounded, remainders=remainders if remainders.any() else None)
 
 
-def _dense(matrix: Any, metric: str | None) -> Array:
-    if metric == "precomputed":
-        raise InputError(
-            "precomputed distances cannot be a sparse matrix, since its absent pairs would count "
-            "as distance 0: give a dense matrix with a distance for every pair"
-        )
+def _dense(matrix: Any) -> Array:
     shape = " x ".join(f"{length:,}" for length in matrix.shape)
     require_memory(8 * int(np.prod(matrix.shape, dtype=object)), f"a dense {shape} matrix")
     return matrix.toarray(order="C")

@@ -4,7 +4,7 @@ docs/trees.md states the format. Every version ever written must stay readable.
 """
 
 import json
-from dataclasses import asdict
+from dataclasses import replace
 from io import BytesIO
 from pathlib import Path
 from typing import Any, TypeVar
@@ -22,6 +22,7 @@ from agglo_kernels.scaling import Scaling
 
 FORMAT = "agglo-tree"
 VERSION = 1
+_ALWAYS = ("method", "metric", "p", "scale", "device")  # other options are written only if set
 
 AnyTree = TypeVar("AnyTree", bound=TreeData)
 
@@ -30,7 +31,11 @@ def write_tree(tree: TreeData, path: FilePath) -> None:
     header = {
         "format": FORMAT,
         "version": VERSION,
-        "options": asdict(tree.options),
+        "options": {
+            name: value
+            for name, value in vars(tree.options).items()
+            if name in _ALWAYS or value != getattr(Options, name)
+        },
         "algorithm": tree.algorithm,
         "weighted": tree.weights is not None,
         "scaling": tree.scaling and tree.scaling.kind,
@@ -76,7 +81,7 @@ def _tree_in(archive: ZipFile, kind: type[AnyTree]) -> AnyTree:
             f"version {VERSION}: upgrade agglo"
         )
     options = Options(**header["options"])
-    options.resolved()
+    options = replace(options, categorical=options.resolved().categorical)
     scaling = None
     if header["scaling"] is not None:
         scaling = Scaling(header["scaling"], _array(archive, "centre"), _array(archive, "spread"))

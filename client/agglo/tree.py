@@ -10,7 +10,7 @@ from agglo_kernels.runtime.arrays import Ints
 
 if TYPE_CHECKING:
     from agglo.files import FilePath
-    from agglo.fitted import ClusterSummary
+    from agglo.summary import ClusterSummary
     from agglo_kernels.analysis.pairs import Score
 
 
@@ -21,7 +21,7 @@ class Tree(TreeData):
         self, data: Any, k: int | None = None, *, height: float | None = None, min_size: int = 1
     ) -> "list[ClusterSummary]":
         """The size, centre and most typical row of each cluster of a cut."""
-        from agglo.fitted import summarise
+        from agglo.summary import summarise
 
         return summarise(self, data, self._one_cut(k, height, min_size))
 

@@ -30,7 +30,7 @@ _USABLE_SHARE = 0.9
 
 def open_backend(data: Array, options: Options, form: Form) -> Backend:
     """A back end with room for this job; the options are resolved."""
-    index = None if options.device == "cpu" else _choose_gpu(data, options)
+    index = None if options.device == "cpu" else _choose_gpu(data, options, form)
     backend = _backend(index)  # first, since under ulimit -v the compiler takes from the same room
     if index is None:
         require_memory(form.memory_needed(outline_of(data), options), "clustering this data")
@@ -59,6 +59,10 @@ def placed(array: Array, backend: Backend) -> Array:
         return array if isinstance(array, Structured) else to_host(array)
     from agglo_kernels.cuda import session
 
+    if isinstance(array, Structured):
+        return array._replace(
+            arrays={name: session.upload(part) for name, part in array.arrays.items()}
+        )
     return session.upload(array)
 
 
@@ -82,19 +86,15 @@ def _backend(gpu: int | None) -> Backend:
     return cuda_backend(gpu)
 
 
-def _choose_gpu(array: Array, options: Options) -> int | None:
+def _choose_gpu(array: Array, options: Options, form: Form) -> int | None:
     """What is free at the moment may refuse a job, but only a card's size moves it to the CPU."""
     on_a_gpu, automatic = array_module(array) is not np, options.device == "auto"
     if automatic and not on_a_gpu and not _gpu_pays(array.shape, options):
         return None
-    if isinstance(array, Structured) or not has_kernel(options):
+    if not form.on_gpu or not has_kernel(options):
         if automatic:
             return None
-        what = (
-            f"{array.form} input"
-            if isinstance(array, Structured)
-            else f"the {options.metric} metric"
-        )
+        what = f"the {options.metric} metric" if form.on_gpu else f"{array.form} input"
         raise DeviceError(f"{what} has no GPU kernel: use the device cpu or auto")
     wanted = "cuda" if automatic else options.device
     if wanted == "cuda" and on_a_gpu:
@@ -104,7 +104,8 @@ def _choose_gpu(array: Array, options: Options) -> int | None:
         return None
     from agglo_kernels.cuda import gpus, session
 
-    needed = gpus.memory_needed(index, array, options)
+    table = max(array.arrays.values(), key=np.size) if isinstance(array, Structured) else array
+    needed = gpus.memory_needed(index, table, options)
     if automatic and needed > _USABLE_SHARE * gpus.memory_of(index)[1]:
         _log.warning("the job is too large for cuda:%d, so it runs on the CPU", index)
         return None

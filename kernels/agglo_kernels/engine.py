@@ -1,5 +1,6 @@
 """Run a task: choose a device, check the input, and turn what the merge loop finds into events."""
 
+import logging
 import math
 from collections.abc import Callable
 from contextlib import closing, suppress
@@ -34,8 +35,11 @@ def run(task: Task, data: Array, weights: Array = None, scheduler: object = None
     """
     data = data if isinstance(data, Structured) else as_numbers(data)
     form = form_named(name := data.form if isinstance(data, Structured) else DENSE)
-    if name != DENSE and (task.output == "distances" or scheduler is not None):
-        raise InputError(f"{name} input has no matrix of distances, and takes no scheduler")
+    if task.output == "distances" and not form.has_points:
+        raise InputError(f"{name} input has no matrix of distances")
+    if scheduler is not None and not form.on_gpu:
+        logging.getLogger("agglo").warning(f"{name} input runs on the coordinator alone")
+        scheduler = None
     given = replace(task.options, method="single") if task.output == "distances" else task.options
     options = given.resolved()
     backend = open_backend(data, options, form)

@@ -19,9 +19,13 @@ class Form(NamedTuple):
     check: Callable[[Any, Options, Any, bool], Steps[Problem]]
     """From the input, the resolved options, the weights and whether the metric is a default."""
     plan: Callable[[Backend, Problem], Steps[Plan]]
+    has_points: bool = False
+    """`transform` makes points of it, so it has a matrix of distances."""
+    on_gpu: bool = False
+    """It can run on a GPU, and on Dask."""
 
 
-FORMS = {DENSE: Form(memory_needed, check, plan_dense)}
+FORMS = {DENSE: Form(memory_needed, check, plan_dense, has_points=True, on_gpu=True)}
 
 
 def form_named(name: str) -> Form:

@@ -24,6 +24,13 @@ class Options:
     p: float | None = None
     scale: str | None = None
     device: str = "auto"
+    missing: str | None = None
+    """With "pairwise", NaN is a gap, and rows are compared on the columns that both have."""
+    categorical: tuple[int, ...] = ()
+    """Under gower, the columns whose numbers are codes of categories."""
+    absent: float | str | None = None
+    """For sparse distances: the distance of every pair that is not stored, or "skip"."""
+    similarity: bool = False
 
     def resolved(self) -> "Options":
         """These options checked, with the method and metric filled in."""
@@ -44,7 +51,15 @@ class Options:
             )
         if metric == "precomputed" and self.scale is not None:
             raise InputError("scale applies to observations, not to precomputed distances")
-        return Options(method, metric, _power(metric, self.p), self.scale, self.device)
+        _check_choice("missing", self.missing, ("pairwise",))
+        if self.categorical and metric != "gower":
+            raise InputError(f"categorical applies to the gower metric only, not to {metric}")
+        if (self.similarity or self.absent is not None) and metric != "precomputed":
+            raise InputError(
+                f"similarity and absent apply to the precomputed metric, not to {metric}"
+            )
+        given = self.missing, tuple(self.categorical), _absent(self.absent), bool(self.similarity)
+        return Options(method, metric, _power(metric, self.p), self.scale, self.device, *given)
 
     @property
     def linkage(self) -> Linkage:
@@ -75,3 +90,11 @@ def _power(metric: str, p: object) -> float | None:
     if not isinstance(p, Real) or math.isnan(p) or float(p) < 1:
         raise InputError(f"p must be a number of at least 1, not {p!r:.80}")
     return float(p)
+
+
+def _absent(absent: object) -> float | str | None:
+    if absent is None or (isinstance(absent, str) and absent == "skip"):
+        return absent
+    if not (isinstance(absent, Real) and float(absent) >= 0):
+        raise InputError(f'absent must be a distance or "skip", not {absent!r:.80}')
+    return float(absent)

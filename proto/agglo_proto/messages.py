@@ -30,7 +30,10 @@ _NUMBER_TYPES = {dtype: number for number, dtype in _TYPES.items()}
 
 
 def options_message(options: Options) -> pb.Options:
-    return pb.Options(**vars(options))
+    fields = vars(options).copy()
+    absent = fields.pop("absent")
+    fields |= {"skip_absent": True} if absent == "skip" else {"absent_distance": absent}
+    return pb.Options(**fields)
 
 
 def read_options(message: pb.Options) -> Options:
@@ -40,6 +43,14 @@ def read_options(message: pb.Options) -> Options:
         p=message.p if message.HasField("p") else None,
         scale=message.scale or None,
         device=message.device or "auto",
+        missing=message.missing or None,
+        categorical=tuple(message.categorical),
+        absent=message.absent_distance
+        if message.HasField("absent_distance")
+        else "skip"
+        if message.skip_absent
+        else None,
+        similarity=message.similarity,
     )
 
 

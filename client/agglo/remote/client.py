@@ -1,11 +1,11 @@
 """`Client`: the calls of the `agglo` module, run on a server, and jobs that live there."""
 
 import uuid
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, Unpack
 
 from agglo.calls import Calls
 from agglo.files import FilePath
-from agglo.inputs import job_input
+from agglo.job_input import InputOptions, JobInput, job_input
 from agglo.remote.connection import Connection, tls_credentials
 from agglo.remote.job import Job, JobStatus
 from agglo.remote.metadata import TableMetadata
@@ -63,10 +63,10 @@ class Client(Calls):
         """End the calls in progress. Submitted jobs go on."""
         self._connection.close()
 
-    def _events(self, task: Task, data: Array, weights: Array | None, scheduler: object) -> Events:
+    def _events(self, given: JobInput, scheduler: object) -> Events:
         if scheduler is not None:
             raise InputError("a server has its own scheduler (agglo-server --scheduler)")
-        upload = Upload(task, data, weights)
+        task, upload = given.task, Upload(given.task, given.values, given.weights)
         requests = upload.requests(pb.ComputeRequest(task=task_message(task)))
         yield from self._connection.events("Compute", requests, task.records(upload.rows))
 
@@ -81,18 +81,19 @@ class Client(Calls):
         *,
         p: float | None = None,
         request_id: str | None = None,
+        **kind: Unpack[InputOptions],
     ) -> Job:
         """Hand `cluster`'s work to the server, which keeps the job until it is done.
 
         Submitting the same thing with the same `request_id` gives the first job again, so a
         program that is itself restarted need not run it twice.
         """
-        options = Options(method, metric, p, scale, device)
-        given = job_input(data, options, weights)
-        upload = Upload(Task("merges", options), given.values, given.weights)
+        task = Task("merges", Options(method, metric, p, scale, device))
+        given = job_input(task, data, weights, **kind)
+        upload = Upload(given.task, given.values, given.weights)
         attachment = TableMetadata.of(data, given._replace(weights=upload.weights)).to_bytes()
         submission = pb.Submission(
-            options=options_message(options),
+            options=options_message(given.task.options),
             request_id=request_id or uuid.uuid4().hex,
             attachment_bytes=len(attachment),
         )

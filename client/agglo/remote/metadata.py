@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from agglo.inputs import JobInput, is_table
+from agglo.inputs import is_table
+from agglo.job_input import JobInput
 from agglo.remote.errors import ServerError
 from agglo_kernels.errors import InputError
 

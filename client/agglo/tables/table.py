@@ -31,6 +31,8 @@ class Table:
     """If the file seems to hold distances, the error for a call that names no metric."""
     remainders: Floats | None = None
     """What float64 rounded off whole numbers above 2^53: values + remainders is exact."""
+    categories: dict[int, list[str]] = field(default_factory=dict)
+    """For each column of categories, by its place: the text that each code from 0 stands for."""
 
     def __post_init__(self) -> None:
         self.names = self.all_names

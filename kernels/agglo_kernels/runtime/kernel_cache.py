@@ -23,6 +23,7 @@ from numba.core.registry import cpu_target
 
 _PACKAGE = Path(__file__).parent.parent
 _SHARED_SOURCES = ("runtime/jit.py", "algorithms/state.py", "metrics.py", "linkages.py")
+_ALSO_USES = {"graph": ("cpu",)}
 
 
 class KernelCache:
@@ -69,7 +70,8 @@ class KernelCache:
 @cache
 def _folder(subpackage: str) -> Path:
     """Named after the CPU, the compiler and every source that the subpackage's kernels may use."""
-    sources = sorted((_PACKAGE / subpackage).rglob("*.py"))
+    folders = (subpackage, *_ALSO_USES.get(subpackage, ()))
+    sources = sorted(path for folder in folders for path in (_PACKAGE / folder).rglob("*.py"))
     sources += [_PACKAGE / name for name in _SHARED_SOURCES]
     cpu = cpu_target.target_context.codegen().magic_tuple()
     versions = sys.version, numba.__version__, llvmlite.__version__, np.__version__

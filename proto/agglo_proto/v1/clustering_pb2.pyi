@@ -41,18 +41,28 @@ JOB_STATE_FAILED: JobState
 JOB_STATE_CANCELLED: JobState
 
 class Options(_message.Message):
-    __slots__ = ("method", "metric", "p", "scale", "device")
+    __slots__ = ("method", "metric", "p", "scale", "device", "missing", "categorical", "absent_distance", "skip_absent", "similarity")
     METHOD_FIELD_NUMBER: _ClassVar[int]
     METRIC_FIELD_NUMBER: _ClassVar[int]
     P_FIELD_NUMBER: _ClassVar[int]
     SCALE_FIELD_NUMBER: _ClassVar[int]
     DEVICE_FIELD_NUMBER: _ClassVar[int]
+    MISSING_FIELD_NUMBER: _ClassVar[int]
+    CATEGORICAL_FIELD_NUMBER: _ClassVar[int]
+    ABSENT_DISTANCE_FIELD_NUMBER: _ClassVar[int]
+    SKIP_ABSENT_FIELD_NUMBER: _ClassVar[int]
+    SIMILARITY_FIELD_NUMBER: _ClassVar[int]
     method: str
     metric: str
     p: float
     scale: str
     device: str
-    def __init__(self, method: _Optional[str] = ..., metric: _Optional[str] = ..., p: _Optional[float] = ..., scale: _Optional[str] = ..., device: _Optional[str] = ...) -> None: ...
+    missing: str
+    categorical: _containers.RepeatedScalarFieldContainer[int]
+    absent_distance: float
+    skip_absent: bool
+    similarity: bool
+    def __init__(self, method: _Optional[str] = ..., metric: _Optional[str] = ..., p: _Optional[float] = ..., scale: _Optional[str] = ..., device: _Optional[str] = ..., missing: _Optional[str] = ..., categorical: _Optional[_Iterable[int]] = ..., absent_distance: _Optional[float] = ..., skip_absent: bool = ..., similarity: bool = ...) -> None: ...
 
 class Cut(_message.Message):
     __slots__ = ("k", "height")
