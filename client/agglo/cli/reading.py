@@ -3,7 +3,7 @@
 import argparse
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from agglo.cli.output import say
 from agglo_kernels.errors import InputError
@@ -49,13 +49,15 @@ def add_table_arguments(parser: argparse.ArgumentParser, flag: str | None = None
     add("--sheet", metavar="NAME", help="the sheet of a workbook (default: the first with data)")
 
 
-def read(args: argparse.Namespace) -> "Table":
-    """Read `args.file`, and say how it was read."""
+def read(args: argparse.Namespace, keep_cells: bool = False) -> "Table":
+    """Read `args.file`, and say how it was read. `keep_cells` fills `Table.cells`."""
     from agglo.tables import read_table
 
     keywords = (name.replace("-", "_") for name in READING_OPTIONS)
     options = {name: value for name in keywords if (value := getattr(args, name)) is not None}
-    table = read_table(args.file, distances=args.metric == "precomputed", **options)
+    table = read_table(
+        args.file, distances=args.metric == "precomputed", keep_cells=keep_cells, **options
+    )
     for line in table.report():
         say(line)
     could_scale = "scale" in args and not args.scale and args.metric not in _METRICS_WITHOUT_SCALE
@@ -65,6 +67,14 @@ def read(args: argparse.Namespace) -> "Table":
             "clusters; --scale standard gives each column an equal say."
         )
     return table
+
+
+def input_keywords(args: argparse.Namespace, table: "Table") -> dict[str, Any]:
+    """Keywords for `cluster`, `labels` and `submit` that say what kind of data the table is."""
+    keywords: dict[str, Any] = {}
+    if args.missing == "pairwise":
+        keywords["missing"] = "pairwise"
+    return keywords
 
 
 @contextmanager

@@ -104,6 +104,11 @@ def mostly_numbers(cells: Sequence[str], missing: frozenset[str] = MISSING) -> b
     return False
 
 
+def is_boolean(cells: Sequence[str], missing: frozenset[str]) -> bool:
+    """Whether a column that is not empty holds only TRUE, FALSE and gaps."""
+    return all(cell.lower() in ("true", "false") or cell.lower() in missing for cell in cells)
+
+
 def decimal_mark(columns: Iterable[tuple[str, Sequence[str]]], implied: str | None) -> str | None:
     """The mark that most of the numbers in these named columns need; None if none has one.
 

@@ -10,12 +10,13 @@ from agglo.files import FilePath
 from agglo.tables.cells import MISSING
 from agglo.tables.formats import read_grid
 from agglo.tables.grid import Grid, Hints
+from agglo.tables.input_cells import by_heading, input_cells
 from agglo.tables.lookalikes import matrix_lookalike, triangle_lookalike
 from agglo.tables.missing import STRATEGIES, Mended, mend
 from agglo.tables.pair_lists import pairs_lookalike
 from agglo.tables.roles import Roles, assign_roles
 from agglo.tables.square import distance_table, keep_empty_columns
-from agglo.tables.table import Table
+from agglo.tables.table import Cells, Table
 from agglo.tables.values import drop_totals, numbers_of
 from agglo.tables.vectors import find_vectors
 from agglo.tables.wording import counted, listed, quoted
@@ -41,6 +42,7 @@ def read_table(
     decimal: str | None = None,
     encoding: str | None = None,
     sheet: str | None = None,
+    keep_cells: bool = False,
 ) -> Table:
     """Read delimited text, gzip, a workbook, Parquet or .npy; "-" is standard input.
 
@@ -78,6 +80,7 @@ def read_table(
     pairs = None if grid.only_features else pairs_lookalike(roles)
     if pairs and distances:
         raise InputError(pairs)
+    cells = input_cells(grid, roles, hints) if keep_cells else None
     try:
         if distances:
             table = _distances(grid, roles, hints, named=id is not False)
@@ -85,6 +88,8 @@ def read_table(
             table = _observations(grid, roles, hints, missing, transpose)
     except InputError as error:
         raise InputError(f"{pairs}; as observations, {error}") if pairs else error from None
+    if cells is not None:
+        table.cells = _transposed_cells(cells, roles) if transpose else cells
     if lookalike := pairs or table.lookalike:
         table.lookalike = (
             f"{lookalike}; if the rows really are observations, name a metric, "
@@ -132,6 +137,13 @@ def _observations(grid: Grid, roles: Roles, hints: Hints, missing: str, transpos
     weights = None if weights is None else np.delete(weights, dropped)
     features = _without(features, mended.dropped_columns)
     return Table(values, names, features, heading, weights, dropped, notes, lookalike, remainders)
+
+
+def _transposed_cells(cells: dict[str, Cells], roles: Roles) -> dict[str, Cells]:
+    features = [column.name for column in roles.features]
+    rows = list(zip(*(cells[name] for name in features), strict=True))
+    names = roles.id.cells() if roles.id else [f"row {n + 1}" for n in range(len(rows))]
+    return by_heading([("name", features), *zip(names, rows, strict=True)])
 
 
 def _id_heading(roles: Roles) -> str | None:

@@ -2,13 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from agglo.tables.wording import counted, listed
 from agglo_kernels.runtime.arrays import Floats, Ints
+
+Cells: TypeAlias = Sequence[str] | Sequence[float | None]
+"""A column of texts, or one of numbers with None for a gap."""
 
 
 @dataclass(eq=False, repr=False)
@@ -33,6 +36,12 @@ class Table:
     """What float64 rounded off whole numbers above 2^53: values + remainders is exact."""
     categories: dict[int, list[str]] = field(default_factory=dict)
     """For each column of categories, by its place: the text that each code from 0 stands for."""
+    cells: dict[str, Cells] | None = None
+    """With `keep_cells`: every column of the input by its heading, dropped rows included.
+
+    Measurements are numbers; ids and all else are texts as typed. Under `transpose` the input is
+    the transposed table. A list of pairs gives its items' names, and a sparse matrix nothing.
+    """
 
     def __post_init__(self) -> None:
         self.names = self.all_names
