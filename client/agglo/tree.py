@@ -81,12 +81,17 @@ class Tree(TreeData):
             algorithm=self.algorithm,
         )
 
-    def to_newick(self, path: "FilePath | None" = None, *, first_row: int = 0) -> str:
-        """Newick text, also written to `path` if given. Unnamed rows count from `first_row`."""
+    def to_newick(
+        self, path: "FilePath | None" = None, *, first_row: int = 0, halve: bool = False
+    ) -> str:
+        """Newick text, also written to `path` if given. Unnamed rows count from `first_row`.
+
+        With `halve`, the path between two leaves is as long as the height at which they join.
+        """
         from agglo.files import atomic_write
         from agglo.newick import newick
 
-        text = newick(self.linkage, self.names, first_row)
+        text = newick(self.linkage, self.names, first_row, halve)
         if path is not None:
             with atomic_write(path) as file:
                 file.write(f"{text}\n".encode())

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from agglo_kernels.analysis.cuts import check_cut, cut_at_height, cut_into, widest_gaps
-from agglo_kernels.analysis.nodes import leaf_order
+from agglo_kernels.analysis.nodes import count_pieces, leaf_order
 from agglo_kernels.errors import InputError
 from agglo_kernels.options import Options
 from agglo_kernels.prepare.weights import checked_weights
@@ -56,6 +56,11 @@ class TreeData:
     def device(self) -> str:
         """The device that ran the clustering."""
         return self.options.device
+
+    @property
+    def pieces(self) -> int:
+        """1, or the number of parts of a graph that no edge joins. No cut has fewer clusters."""
+        return count_pieces(self.linkage)
 
     @cached_property
     def leaves(self) -> Ints:

@@ -16,6 +16,7 @@ from agglo_kernels.errors import InputError
 _FILES_ONLY = (*PICTURES, "save", "html")
 _NEEDS = {
     "title": (*PICTURES, "html"),
+    "halve": ("newick",),
     "axes": ("scatter",),
     "optimal-order": ("plot", "heatmap", "html", "save", "newick", "linkage-out"),
     "tls-key": ("tls-cert",),
@@ -35,6 +36,8 @@ def check_options(args: argparse.Namespace) -> None:
         for name, value in vars(args).items()
         if value is not None and (value is not False or name == "id")  # --no-id stores False
     }
+    if "tree" in args and "halve" in args and "linkage-out" not in given:
+        given.add("newick")  # what `agglo export` writes by default
     for name in sorted(given):
         flag = "--no-id" if name == "id" and args.id is False else _flag(name)
         needed = _NEEDS.get(name, ())

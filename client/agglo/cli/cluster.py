@@ -77,7 +77,7 @@ def _cluster(args: argparse.Namespace, calls: Any, table: "Table", options: dict
         tree = calls.cluster(table, progress=display, on_merge=on_merge, **options)
     if args.optimal_order:
         tree = tree.optimal_order(table)
-    results.write_tree(outputs, tree)
+    results.write_tree(outputs, tree, args.halve)
     cuts = chosen_cuts(args, tree)
     try:
         write_cuts(args.output, cuts, [tree.cut(**cut) for cut in cuts], table)

@@ -1,6 +1,7 @@
 """The options that choose where to cut a tree, and the labels that result."""
 
 import argparse
+import math
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -54,13 +55,11 @@ def given_cuts(args: argparse.Namespace, rows: int) -> list[Cut]:
 
 def suggestions(args: argparse.Namespace, tree: "Tree") -> list[tuple[int, float]]:
     """(k, gap), widest gap first. As everywhere, k counts only clusters of at least --min-size."""
-    import numpy as np
+    from agglo_kernels.analysis.cuts import large_cluster_counts
 
     if args.min_size == 1:
         return tree.suggest_k(args.min_k or 1, args.max_k)
-    is_large = np.append(np.zeros(tree.rows, np.int64), tree.linkage[:, 3] >= args.min_size)
-    merged = is_large[tree.linkage[:, :2].astype(np.int64)].sum(axis=1)
-    large_after = np.cumsum(np.append(0, is_large[tree.rows :] - merged)).tolist()
+    large_after = large_cluster_counts(tree.linkage, args.min_size).tolist()
     most = args.max_k or tree.rows
     fewest = args.min_k or min(2, most)
     gaps: dict[int, float] = {}
@@ -80,6 +79,9 @@ def chosen_cuts(args: argparse.Namespace, tree: "Tree") -> list[Cut]:
     if cuts := given_cuts(args, tree.rows):
         return cuts
     (k, gap), *others = suggestions(args, tree)[:3]
+    if gap == math.inf:
+        say(f"No -k or --height: using k={k}, the pieces of the graph that no edge joins.")
+        return [{"k": k, "min_size": args.min_size}]
     runners_up = "".join(f", then k={other} ({width:.6g})" for other, width in others)
     say(f"No -k or --height: using k={k}, the widest gap between merges ({gap:.6g}){runners_up}.")
     return [{"k": k, "min_size": args.min_size}]

@@ -106,7 +106,7 @@ def _result(client: "Client", args: argparse.Namespace) -> None:
     results.check_sizes(args, table)
     with places_by_name(table), Display() as display:
         tree = job.result(progress=display)
-    results.write_tree(outputs, tree)
+    results.write_tree(outputs, tree, args.halve)
     cuts = chosen_cuts(args, tree)
     results.write_views(args, tree, cuts, None)
     write_cuts(args.output, cuts, [tree.cut(**cut) for cut in cuts], table)

@@ -36,6 +36,8 @@ def add_output_arguments(parser: argparse.ArgumentParser, *names: str) -> None:
         add(*short, f"--{name}", metavar="FILE", help=OUTPUTS[name][1])
     if "summary" in names:
         add("--score", action="store_true", help="say the silhouette and cophenetic correlation")
+    if "newick" in names:
+        add("--halve", action="store_true", help="halve Newick's branch lengths, as for UPGMA")
     if "plot" in names:
         add("--title", help="the title of the pictures")
     if "scatter" in names:
@@ -62,7 +64,7 @@ def check_sizes(args: argparse.Namespace, table: "Table") -> None:
             check_fits(path, *shapes[name])
 
 
-def write_tree(outputs: dict[str, str], tree: "Tree") -> None:
+def write_tree(outputs: dict[str, str], tree: "Tree", halve: bool) -> None:
     """The outputs that need neither a cut nor the data."""
     from agglo.tables.writing import write_table
 
@@ -74,7 +76,7 @@ def write_tree(outputs: dict[str, str], tree: "Tree") -> None:
         headings = ("left", "right", "height", "size")
         write_table(outputs["linkage-out"], headings, [c.tolist() for c in columns], header=False)
     if "newick" in outputs:
-        text = tree.to_newick(first_row=1).rstrip("\n") + "\n"
+        text = tree.to_newick(first_row=1, halve=halve) + "\n"
         files.write_text(outputs["newick"], text, files.NEWICK_FORMATS)
 
 

@@ -91,7 +91,7 @@ def plot(args: argparse.Namespace) -> None:
 def export(args: argparse.Namespace) -> None:
     outputs = results.requested(args) or {"newick": "-"}
     check_paths(outputs, args.tree)
-    results.write_tree(outputs, agglo.load(args.tree))
+    results.write_tree(outputs, agglo.load(args.tree), args.halve)
 
 
 def _data(args: argparse.Namespace, tree: "Tree") -> "Table | None":

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from agglo.pictures.outline import steps_of_gaps
+from agglo.pictures.outline import drawn_heights, steps_of_gaps
 from agglo.tables.wording import counted
 from agglo.tree_data import TreeData
 from agglo_kernels.analysis.cuts import UNASSIGNED, check_cut
@@ -41,7 +41,7 @@ def describe(tree: TreeData) -> str:
     """How the tree was made, in a few words."""
     options = tree.options
     parts = [
-        counted(tree.rows, "row"),
+        counted(tree.rows, "row") + f" in {tree.pieces:,} separate pieces" * (tree.pieces > 1),
         options.method and f"{options.method} linkage",
         options.metric and f"{options.metric} distance",
         options.scale and f"{options.scale} scaling",
@@ -89,7 +89,7 @@ class Colouring:
             return self.height
         labels = self.leaf_labels
         inside = self.steps[(labels[:-1] == labels[1:]) & (labels[1:] != UNASSIGNED)]
-        kept, undone = np.split(self.tree.linkage[:, 2], [inside.max(initial=-1) + 1])
+        kept, undone = np.split(drawn_heights(self.tree), [inside.max(initial=-1) + 1])
         below = kept.max(initial=0.0)
         above = undone.min() if len(undone) else below
         return float(below + (above - below) / 2) if below < above else None

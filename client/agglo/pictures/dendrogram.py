@@ -76,6 +76,7 @@ def draw_lines(ax: Axes, shape: Outline, width: float, sideways: bool = False) -
         list(shape.lines[..., ::-1] if sideways else shape.lines),
         colors=[colour_of(label) for label in shape.line_labels],
         linewidths=width,
+        linestyles=[":" if apart else "-" for apart in shape.between_pieces] or "-",
         capstyle="round",
         zorder=3,
         snap=False,

@@ -14,7 +14,7 @@ from agglo.pictures.colouring import Colouring, colour_of, describe, row_names
 from agglo.pictures.dendrogram import draw_lines
 from agglo.pictures.figures import POINTS_PER_INCH
 from agglo.pictures.lettering import ems, literal, printable
-from agglo.pictures.outline import outline, run_edges, spread_edges, steps_of_gaps
+from agglo.pictures.outline import drawn_heights, outline, run_edges, spread_edges, steps_of_gaps
 from agglo.pictures.table import table_of
 from agglo.tree_data import TreeData
 from agglo_kernels import engine
@@ -159,7 +159,7 @@ def _draw_tree(ax: Axes, tree: TreeData, labels: Ints, sideways: bool) -> None:
     steps = steps_of_gaps(tree)
     shape = outline(tree, steps, spread_edges(steps, MOST_TIPS), labels, to_scale=True)
     draw_lines(ax, shape, width=1.1 if tree.rows <= 60 else 0.6, sideways=sideways)
-    top = 1.02 * (tree.linkage[:, 2].max(initial=0.0) or 1.0)
+    top = 1.02 * (drawn_heights(tree).max(initial=0.0) or 1.0)
     if sideways:
         ax.set(xlim=(top, -0.005 * top), ylim=(tree.rows, 0))
     else:

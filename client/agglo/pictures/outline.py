@@ -7,6 +7,7 @@ is therefore a smaller tree, whose tips are the runs of leaves between them.
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from agglo.tree_data import TreeData
 from agglo_kernels.analysis.cuts import UNASSIGNED
@@ -20,6 +21,8 @@ class Outline:
 
     lines: Floats
     line_labels: Ints
+    between_pieces: NDArray[np.bool_]
+    """For each line, whether it belongs to a merge at infinity."""
     tip_heights: Floats
     tip_labels: Ints
 
@@ -29,6 +32,13 @@ def steps_of_gaps(tree: TreeData) -> Ints:
     steps = np.empty(tree.rows - 1, np.int64)
     steps[node_starts(tree.linkage)[children(tree.linkage)[1]] - 1] = np.arange(tree.rows - 1)
     return steps
+
+
+def drawn_heights(tree: TreeData) -> Floats:
+    """The height of each merge, with those between the pieces of a graph just above the rest."""
+    heights = tree.linkage[:, 2]
+    finite = np.isfinite(heights)
+    return np.where(finite, heights, 1.15 * heights.max(initial=0.0, where=finite) or 1.0)
 
 
 def run_edges(labels: Ints) -> Ints:
@@ -55,7 +65,7 @@ def outline(tree: TreeData, steps: Ints, edges: Ints, labels: Ints, *, to_scale:
     To scale, a tip stands over the middle of its leaves and reaches down to them. Otherwise tips
     stand one apart, and each ends at the height of the branch that it stands for.
     """
-    heights = np.append(tree.linkage[:, 2], 0.0)  # step -1 stands for a single leaf
+    heights = np.append(drawn_heights(tree), 0.0)  # step -1 stands for a single leaf
     inner_steps = np.append(steps, -1)
     inner_steps[edges[1:] - 1] = -1
     tip_heights = heights[np.maximum.reduceat(inner_steps, edges[:-1])]
@@ -82,6 +92,11 @@ def outline(tree: TreeData, steps: Ints, edges: Ints, labels: Ints, *, to_scale:
         ]
         line_labels += [left_label, right_label, label]
         branches[first] = branches[last] = (first, last, (left + right) / 2, height, label)
+    apart = np.repeat(np.isinf(tree.linkage[np.sort(steps[edges[1:-1] - 1]), 2]), 3)
     return Outline(
-        np.reshape(lines, (-1, 2, 2)), np.array(line_labels, np.int64), tip_heights, tip_labels
+        np.reshape(lines, (-1, 2, 2)),
+        np.array(line_labels, np.int64),
+        apart,
+        tip_heights,
+        tip_labels,
     )

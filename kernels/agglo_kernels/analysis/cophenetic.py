@@ -11,12 +11,15 @@ from agglo_kernels.runtime.jit import kernel
 
 
 def cophenetic_correlation(pairs: Pairs, linkage: Floats, sample: int | None) -> Score:
-    """Over all pairs that hold a sampled row; NaN if either side is constant."""
+    """Over all pairs that hold a sampled row; NaN if either side is constant.
+
+    Pairs from different pieces of a graph never join, and are left out.
+    """
     order = leaf_order(linkage)
     places = sample_places(len(order), sample)
     sampled = len(places) < len(order)
     heights = linkage[:, 2].copy()
-    unit = heights.max(initial=0.0)
+    unit = heights.max(initial=0.0, where=np.isfinite(heights))
     if unit == 0:
         return Score(math.nan, sampled)
     # Each two neighbouring leaves are parted by one merge. Any two leaves join at the latest of
@@ -24,7 +27,7 @@ def cophenetic_correlation(pairs: Pairs, linkage: Floats, sample: int | None) ->
     parting = np.empty(len(linkage), np.int64)
     parting[node_starts(linkage)[children(linkage)[1]] - 1] = np.arange(len(linkage))
     # Measuring from one real pair, in units of the top height, averts cancellation and overflow.
-    origin = float(pairs.between(order[:1], order[-1:])[0, 0]), float(heights[-1]), float(unit)
+    origin = float(pairs.between(order[:1], order[-1:])[0, 0]), float(unit), float(unit)
     sweeps = [(order, parting, places)]
     if sampled:
         sweeps.append((order[::-1], parting[::-1].copy(), len(order) - 1 - places[::-1]))
@@ -38,7 +41,7 @@ def cophenetic_correlation(pairs: Pairs, linkage: Floats, sample: int | None) ->
                 sums += _moments(
                     tile, chosen[down], across.start, merges, heights, latest[down], origin
                 )
-    x, y, xx, yy, xy = sums[1:] / sums[0]
+    x, y, xx, yy, xy = sums[1:] / max(sums[0], 1)
     spread = (xx - x * x) * (yy - y * y)
     value = np.clip((xy - x * y) / math.sqrt(spread), -1, 1) if spread > 0 else math.nan
     return Score(float(value), sampled)
@@ -63,11 +66,14 @@ def _moments(
         merges = parting[first_place + skipped - 1 :]
         step = latest[row]
         y = (heights[step] - origin[1]) * per_unit
-        sum_x = sum_y = sum_xx = sum_yy = sum_xy = 0.0
+        count = sum_x = sum_y = sum_xx = sum_yy = sum_xy = 0.0
         for column in range(len(distances)):
             if merges[column] > step:
                 step = merges[column]
                 y = (heights[step] - origin[1]) * per_unit
+            if y == math.inf:
+                break
+            count += 1
             x = (distances[column] - origin[0]) * per_unit
             sum_x += x
             sum_y += y
@@ -75,8 +81,6 @@ def _moments(
             sum_yy += y * y
             sum_xy += x * y
         latest[row] = step
-        for which, total in enumerate(
-            (float(len(distances)), sum_x, sum_y, sum_xx, sum_yy, sum_xy)
-        ):
+        for which, total in enumerate((count, sum_x, sum_y, sum_xx, sum_yy, sum_xy)):
             sums[which] += total
     return sums

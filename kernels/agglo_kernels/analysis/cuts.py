@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from agglo_kernels.analysis.nodes import children, highest_merges, node_sizes
+from agglo_kernels.analysis.nodes import children, count_pieces, highest_merges, node_sizes
 from agglo_kernels.errors import InputError
 from agglo_kernels.runtime.arrays import Floats, Ints
 
@@ -32,13 +32,21 @@ def check_count(name: str, count: object, rows: float = math.inf) -> None:
         raise InputError(f"{name} must be a whole number {allowed}, not {count!r:.80}")
 
 
+def check_pieces(pieces: int, k: int) -> None:
+    """Raise InputError if k clusters would join pieces of a graph that no edge joins."""
+    if k < pieces:
+        raise InputError(
+            f"the graph has {pieces:,} pieces that no edge joins, "
+            f"so k must be at least {pieces}, not {k}"
+        )
+
+
 def cut_into(linkage: Floats, k: int, min_size: int = 1) -> Ints:
     """Labels of exactly k clusters: the highest cut that leaves k of at least min_size rows."""
     rows = len(linkage) + 1
     check_cut(rows, k, None)
     check_count("min_size", min_size)
-    steps = rows - int(k) if min_size == 1 else _steps_to_large_clusters(linkage, k, min_size)
-    return _labels(linkage, np.arange(rows - 1) < steps, min_size)
+    return _labels(linkage, np.arange(rows - 1) < steps_into(linkage, k, min_size), min_size)
 
 
 def cut_at_height(linkage: Floats, height: float, min_size: int = 1) -> Ints:
@@ -46,7 +54,8 @@ def cut_at_height(linkage: Floats, height: float, min_size: int = 1) -> Ints:
     rows = len(linkage) + 1
     check_cut(rows, None, height)
     check_count("min_size", min_size)
-    return _labels(linkage, highest_merges(linkage) <= height, min_size)
+    highest = highest_merges(linkage)
+    return _labels(linkage, (highest <= height) & np.isfinite(highest), min_size)
 
 
 def labels_of_groups(group_ids: NDArray[np.integer[Any]]) -> Ints:
@@ -62,31 +71,66 @@ def labels_of_groups(group_ids: NDArray[np.integer[Any]]) -> Ints:
 
 
 def widest_gaps(linkage: Floats, min_k: int, max_k: int | None) -> list[tuple[int, float]]:
-    """(k, gap) for each positive gap between successive heights: widest first, then smallest k."""
+    """(k, gap) for each positive gap between successive heights: widest first, then smallest k.
+
+    The gap above the separate pieces of a graph is infinite.
+    """
     check_count("min_k", min_k, len(linkage) + 1)
     if max_k is not None:
         check_count("max_k", max_k)
         if max_k < min_k:
             raise InputError(f"max_k ({max_k}) is less than min_k ({min_k})")
-    heights = np.maximum.accumulate(linkage[:, 2])
-    gap_of_k = np.concatenate(([0.0, 0.0], np.diff(heights)[::-1]))
+        check_pieces(count_pieces(linkage), max_k)
+    gap_of_k = gaps_by_k(linkage)
     ks = min_k + np.flatnonzero(gap_of_k[min_k : None if max_k is None else max_k + 1] > 0)
     ks = ks[np.argsort(-gap_of_k[ks], kind="stable")]
     return list(zip(ks.tolist(), gap_of_k[ks].tolist(), strict=True)) or [(int(min_k), 0.0)]
 
 
-def _steps_to_large_clusters(linkage: Floats, k: int, min_size: int) -> int:
+def gaps_by_k(linkage: Floats) -> Floats:
+    """For each k from 0 to the rows, the gap between the last merge kept and the first undone."""
+    rows, pieces = len(linkage) + 1, count_pieces(linkage)
+    gaps = np.zeros(rows + 1)
+    gaps[pieces + 1 : rows] = np.diff(np.maximum.accumulate(linkage[: rows - pieces, 2]))[::-1]
+    gaps[pieces] = math.inf if pieces > 1 else 0.0
+    return gaps
+
+
+def large_cluster_counts(linkage: Floats, min_size: int) -> Ints:
+    """How many clusters have at least min_size rows: at first, and after each finite merge."""
+    rows = len(linkage) + 1
     large = (node_sizes(linkage) >= min_size).astype(np.int64)
     left, right = children(linkage)
-    # A merge changes the count by at most one, so every count up to the largest occurs.
-    counts = np.cumsum(large[len(linkage) + 1 :] - large[left] - large[right])
+    counts = np.cumsum(np.append(large[:rows].sum(), large[rows:] - large[left] - large[right]))
+    return counts[: rows - count_pieces(linkage) + 1]
+
+
+def steps_into(linkage: Floats, k: int, min_size: int) -> int:
+    """How many merges the highest cut with k clusters of at least min_size rows keeps."""
+    if min_size == 1:
+        check_pieces(count_pieces(linkage), k)
+        return len(linkage) + 1 - int(k)
+    counts = large_cluster_counts(linkage, min_size)
+    if k < counts[-1]:
+        raise InputError(
+            f"the graph has {counts[-1]:,} pieces of at least {min_size} rows that no edge joins, "
+            f"so k must be at least {counts[-1]}, not {k}"
+        )
     matches = np.flatnonzero(counts == k)
     if not len(matches):
         raise InputError(
-            f"no cut has {k} clusters of at least {min_size} rows; "
-            f"the most is {counts.max(initial=0)}"
+            f"no cut has {k} clusters of at least {min_size} rows; the most is {counts.max()}"
         )
-    return int(matches[-1]) + 1
+    return int(matches[-1])
+
+
+def cut_by_size(linkage: Floats, max_size: int, min_size: int = 1) -> Ints:
+    """Labels of the largest subtrees of at most max_size rows."""
+    check_count("max_size", max_size)
+    check_count("min_size", min_size)
+    if max_size < min_size:
+        raise InputError(f"max_size ({max_size}) is less than min_size ({min_size})")
+    return _labels(linkage, (linkage[:, 3] <= max_size) & np.isfinite(linkage[:, 2]), min_size)
 
 
 def _labels(linkage: Floats, kept: NDArray[np.bool_], min_size: int) -> Ints:

@@ -16,6 +16,11 @@ def node_sizes(linkage: Floats) -> Ints:
     return np.concatenate((np.ones(len(linkage) + 1, np.int64), linkage[:, 3].astype(np.int64)))
 
 
+def count_pieces(linkage: Floats) -> int:
+    """How many parts no edge of a graph joins. The merges between them come last, at infinity."""
+    return 1 + int(np.isinf(linkage[:, 2]).sum())
+
+
 def parents(linkage: Floats) -> Ints:
     """The parent of each node; the root is its own."""
     rows = len(linkage) + 1
@@ -65,9 +70,10 @@ def check_linkage(linkage: Floats) -> None:
     """Raise InputError unless an (n - 1, 4) array describes one tree."""
     rows = len(linkage) + 1
     pairs = linkage[:, :2]
-    if not np.isfinite(linkage).all() or (linkage < 0).any():
+    within_pieces = linkage[: rows - count_pieces(linkage)]
+    if not (np.isfinite(within_pieces).all() and (linkage >= 0).all()):
         raise InputError("the linkage holds a number that is negative or not finite")
-    if (pairs % 1).any() or (pairs >= np.arange(rows, 2 * rows - 1)[:, None]).any():
+    if (pairs != pairs.round()).any() or (pairs >= np.arange(rows, 2 * rows - 1)[:, None]).any():
         raise InputError("the linkage merges a cluster that does not exist yet")
     left, right = children(linkage)
     if (np.bincount(np.concatenate((left, right))) > 1).any():
