@@ -5,13 +5,14 @@ import math
 from collections.abc import Callable
 from contextlib import closing, suppress
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from agglo_kernels.algorithms.backend import Backend
 from agglo_kernels.algorithms.reciprocal import NeedsWholeRun
 from agglo_kernels.algorithms.run import progress_only, run_loop
-from agglo_kernels.analysis.cuts import check_cut, labels_of_groups
+from agglo_kernels.analysis.cuts import check_cut, check_pieces, labels_of_groups
 from agglo_kernels.devices import on_device, open_backend, placed
 from agglo_kernels.errors import InputError
 from agglo_kernels.events import DistanceRows, Events, Finished, Labels, Merges, Started, Steps
@@ -64,6 +65,7 @@ def linkage(data: Array, options: Options) -> Floats:
 def _results(
     task: Task, backend: Backend, form: Form, checked: Callable[[], Steps[Problem]]
 ) -> Events:
+    merge = partial(run_loop, backend, planner=form.plan, in_order=form.in_order)
     with closing(backend.search):
         problem = yield from checked()
         if task.output == "labels":
@@ -72,23 +74,22 @@ def _results(
         if task.output == "distances":
             yield from _distances(backend, problem)
         elif task.output == "merges":
-            yield from run_loop(backend, problem, form.plan, problem.rows - 1)
+            whole = yield from merge(problem, steps=problem.rows - 1)
+            yield from whole.join_pieces()
         else:
-            cut = (
-                problem.rows - int(task.k or 1),
-                float(math.inf if task.height is None else task.height),
-            )
+            height = float(math.inf if task.height is None else task.height)
+            cut = partial(merge, steps=problem.rows - int(task.k or 1), height=height)
             dendrogram = None
             with suppress(NeedsWholeRun):
-                dendrogram = yield from progress_only(
-                    run_loop(backend, problem, form.plan, *cut, True)
-                )
+                dendrogram = yield from progress_only(cut(problem, skip_above=True))
             if dendrogram is None:
                 backend.search.close()
                 if problem.is_copy:  # the first run has changed it
                     del problem  # frees it before the next copy is made
                     problem = yield from checked()
-                dendrogram = yield from progress_only(run_loop(backend, problem, form.plan, *cut))
+                dendrogram = yield from progress_only(cut(problem))
+            if task.k is not None:
+                check_pieces(problem.rows - dendrogram.released, task.k)
             yield Labels(labels_of_groups(dendrogram.groups()))
     yield Finished(tuple(map(str, backend.strategy.ran)))
 

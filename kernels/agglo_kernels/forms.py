@@ -7,6 +7,7 @@ from agglo_kernels.algorithms.backend import Backend
 from agglo_kernels.algorithms.plan import Plan, plan_dense
 from agglo_kernels.errors import InputError
 from agglo_kernels.events import Steps
+from agglo_kernels.graph import connectivity, distance_list
 from agglo_kernels.options import Options
 from agglo_kernels.prepare.intake import DENSE, Outline
 from agglo_kernels.prepare.validate import Problem, check
@@ -23,9 +24,19 @@ class Form(NamedTuple):
     """`transform` makes points of it, so it has a matrix of distances."""
     on_gpu: bool = False
     """It can run on a GPU, and on Dask."""
+    in_order: bool = False
+    """Its loop gives the merges in their final order, in which heights may fall."""
 
 
-FORMS = {DENSE: Form(memory_needed, check, plan_dense, has_points=True, on_gpu=True)}
+_LIST = Form(distance_list.memory_needed, distance_list.check, distance_list.plan)
+FORMS = {
+    DENSE: Form(memory_needed, check, plan_dense, has_points=True, on_gpu=True),
+    connectivity.CONNECTIVITY: Form(
+        connectivity.memory_needed, connectivity.check, connectivity.plan, in_order=True
+    ),
+    distance_list.DISTANCE_LIST: _LIST,
+    distance_list.DISTANCE_LIST_BY_SIZE: _LIST,
+}
 
 
 def form_named(name: str) -> Form:

@@ -82,16 +82,17 @@ def test_a_raster_and_a_unit_matrix_are_observations():
     assert lookalike(np.eye(10)) is None
 
 
-def test_sparse_distances_are_refused(api):
+def test_absent_pairs_never_count_as_zero(api):
     close_pairs = sparse.csr_array(squareform([1, 0, 0, 0, 0, 1.0]))
+    assert api.labels(close_pairs, "complete", "precomputed", k=2).tolist() == [0, 0, 1, 1]
+    assert agglo.linkage(close_pairs, metric="precomputed")[:, 2].tolist() == [1, 1, np.inf]
     tree = agglo.cluster(distances(4), metric="precomputed")
     for call in (
         lambda: api.labels(close_pairs, metric="precomputed", k=2),
-        lambda: agglo.linkage(close_pairs, metric="precomputed"),
         lambda: tree.silhouette(close_pairs, k=2),
         lambda: tree.assign(distances(4), close_pairs, k=2),
     ):
-        with pytest.raises(agglo.InputError, match="absent pairs"):
+        with pytest.raises(agglo.InputError, match="absent|(?i:sparse)"):
             call()
 
 

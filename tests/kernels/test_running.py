@@ -143,4 +143,4 @@ def test_a_mostly_constant_column_does_not_spoil_the_tree():
 def test_many_merges_are_sorted_with_ties_in_the_order_found(spread):
     score = 1 + spread * np.random.default_rng(0).integers(3000, size=9000)
     score[::100] = 0
-    assert np.array_equal(dendrogram._stable_order(score * 1.0), score.argsort(kind="stable"))
+    assert np.array_equal(dendrogram.stable_order(score * 1.0), score.argsort(kind="stable"))

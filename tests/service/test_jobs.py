@@ -240,8 +240,8 @@ def test_a_wrong_address_fails_at_once_and_a_lost_server_in_time(scripted):
 
 
 def test_submit_refuses_what_cluster_refuses(client):
-    with pytest.raises(agglo.InputError, match="sparse"):
-        client.submit(csr_array([[0, 1], [1, 0]]), metric="precomputed")
+    with pytest.raises(agglo.InputError, match="must be square"):
+        client.submit(csr_array([[0, 1, 2], [1, 0, 3]]), metric="precomputed")
     pairs = b"a b 1\na c 10\na d 12\nb c 9\nb d 11\nc d 2\n"
     with pytest.raises(agglo.InputError, match="list of pairs"):
         client.submit(agglo.read_table(BytesIO(pairs)))

@@ -24,15 +24,18 @@ def run_loop(
     steps: int,
     height: float = math.inf,
     skip_above: bool = False,
+    in_order: bool = False,
 ) -> Generator[Progress | Merges, None, DendrogramBuilder]:
     """Stop after that many steps or at that height.
 
     With `skip_above` no work is done above the height, and NeedsWholeRun is raised wherever a tie
-    or rounding might make the groups differ from those of the whole tree.
+    or rounding might make the groups differ from those of the whole tree. With `in_order` the
+    loop gives its merges in their final order under every linkage.
     """
     plan, linkage = (yield from planner(backend, problem)), problem.options.linkage
-    dendrogram = DendrogramBuilder(problem.rows, linkage, plan.units, steps, height)
-    skip = skip_above and linkage.reducible and problem.rows > backend.strategy.few_rows
+    in_order = in_order or not linkage.reducible
+    dendrogram = DendrogramBuilder(problem.rows, linkage, plan.units, steps, height, in_order)
+    skip = skip_above and not in_order and problem.rows > backend.strategy.few_rows
     edge = plan.units.score(height) if skip else math.inf
     loop = plan.loop(max(edge * NEAR_TIE, 1e-300))
     report_at, release_at = time.monotonic() + _REPORT_SECONDS, 0.0
