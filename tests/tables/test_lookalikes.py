@@ -168,8 +168,8 @@ def test_a_triangle_in_other_formats(read, save):
         ("4,9,6,5\n,2.5,7.5,1.5\n,,5.5,3.5\n,,,4.5\n", "could be ids or distances"),
         ("id,4,9,6\n4,0,2,7\n9,2,0,5\n6,7,5,0\n", "distance matrix"),
         (",a,b,c\na,0,2.2,7\nb,2,0,5\nc,7,5,0\n", "line 2, column 'b' ('a') is 2.2"),
-        (",a,b,c\na,1,.2,.7\nb,.2,1,.5\nc,.7,.5,1\n", "1 - similarity"),
-        (",a,b,c\na,1,,\nb,.2,1,\nc,.7,.5,1\n", "1 - similarity"),
+        (",a,b,c\na,1,.2,.7\nb,.2,1,.5\nc,.7,.5,1\n", "use --similarity"),
+        (",a,b,c\na,1,,\nb,.2,1,\nc,.7,.5,1\n", "use --similarity"),
         (",a,b,c\na,0,2,\nb,2,0,5\nc,,5,0\n", "same names along both sides"),
     ],
 )

@@ -140,8 +140,3 @@ def test_gct(top):
     table = read(f"{top}g1\t780\t1.5\t2\ng2\t15\t3\t4.5\n".encode())
     assert (table.names, table.columns) == (["g1", "g2"], ["p", "q"])
     assert table.values.tolist() == [[1.5, 2], [3, 4.5]]
-
-
-def test_matrix_market():
-    with pytest.raises(agglo.InputError, match="Matrix Market"):
-        read(b"%%MatrixMarket matrix coordinate real general\n2 2 2\n1 1 1\n2 2 5\n", skip_rows=2)

@@ -114,7 +114,8 @@ def test_the_report_accounts_for_every_column(read):
     assert read(SHOP).report() == [
         "Read 5 rows x 3 features: Net Sales, Cost, total, open.",
         "Rows are named by Shop Name. Left out: n (row number); opened, kind (text); "
-        "store_id (id); notes (empty).",
+        "store_id (id); notes (empty). "
+        "To use kind too, add --metric gower.",
     ]
 
 

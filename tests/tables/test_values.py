@@ -13,7 +13,7 @@ def test_missing_values_are_an_error_that_names_them(read):
         read(GAPS)
     assert str(caught.value) == (
         "2 missing values in 2 rows, at line 3, column 'a' ('x'); line 4, column 'b' ('y'): "
-        "use --missing drop-rows, drop-columns or median"
+        "use --missing drop-rows, drop-columns, median or pairwise"
     )
 
 

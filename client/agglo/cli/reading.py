@@ -1,6 +1,7 @@
 """The options that say how to read a table, and what a run says about the reading."""
 
 import argparse
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
@@ -12,12 +13,29 @@ if TYPE_CHECKING:
     from agglo.tables import Table
     from agglo.tree import Tree
 
-FORMATS = "CSV or other delimited text, gzip, xlsx, Parquet or .npy; - is standard input"
+FORMATS = "CSV or other text, xlsx, Parquet, .npy, .npz, Matrix Market or gzip; - is standard input"
 READING_OPTIONS = (
     *("columns", "exclude", "id", "weights", "missing", "na", "transpose"),
+    *("categorical", "pairs", "symmetrize"),
     *("header-rows", "skip-rows", "delimiter", "decimal", "encoding", "sheet"),
 )
-_METRICS_WITHOUT_SCALE = ("precomputed", "hamming", "jaccard")
+IMPLIED_METRICS = {
+    **dict.fromkeys(("pairs", "similarity", "symmetrize"), "precomputed"),
+    "categorical": "gower",
+}
+"""These options make sense under one metric only, so it need not be named."""
+_SWAYED_BY_SCALE = (
+    *(None, "euclidean", "sqeuclidean", "cityblock", "manhattan", "chebyshev", "minkowski"),
+    *("cosine", "correlation", "spearman"),
+)
+_LOOKALIKE = re.compile(r"(the data looks like [^:]*):")
+_READ_BY = {
+    "a list of pairs": "--pairs",
+    "matrix of similarities": "--similarity",
+    "not symmetric": "--metric precomputed --symmetrize for the mean of both sides",
+    "distance matrix": "--metric precomputed",
+}
+"""What the kernels say that bare numbers look like, and the options that read such a file."""
 
 
 def add_table_arguments(parser: argparse.ArgumentParser, flag: str | None = None) -> None:
@@ -34,13 +52,22 @@ def add_table_arguments(parser: argparse.ArgumentParser, flag: str | None = None
     naming("--id", metavar="COLUMN", help="the column that names the rows")
     naming("--no-id", dest="id", action="store_const", const=False, help="number the rows instead")
     add("--weights", metavar="COLUMN", help="a row counts as this many equal rows")
+    add("--categorical", metavar="A,B", action="append", help="for gower: numbers that are codes")
     add(
         "--missing",
         metavar="HOW",
-        help="error (the default), drop-rows, drop-columns or median",
+        help="error (the default), drop-rows, drop-columns, median or pairwise",
     )
     add("--na", metavar="TEXT", action="append", help="another way to write a missing value")
     add("--transpose", action="store_true", help="cluster the columns")
+    add(
+        "--pairs",
+        metavar="A,B,DISTANCE",
+        nargs="?",
+        const=True,
+        help="each line has two items and their distance (default: the first three columns)",
+    )
+    add("--symmetrize", action="store_true", help="take the mean of a pair's different distances")
     add("--header-rows", metavar="N", type=int, help="how many rows name the columns (0 for none)")
     add("--skip-rows", metavar="N", type=int, help="how many lines stand above the table")
     add("--delimiter", metavar="CHAR", help="one character, tab or space")
@@ -55,12 +82,17 @@ def read(args: argparse.Namespace, keep_cells: bool = False) -> "Table":
 
     keywords = (name.replace("-", "_") for name in READING_OPTIONS)
     options = {name: value for name in keywords if (value := getattr(args, name)) is not None}
-    table = read_table(
-        args.file, distances=args.metric == "precomputed", keep_cells=keep_cells, **options
-    )
+    for option, metric in IMPLIED_METRICS.items():
+        if options.get(option) and args.metric != metric:
+            raise InputError(f"--{option} is for --metric {metric}, not {args.metric}")
+    if args.metric == "gower":
+        options.setdefault("categorical", True)
+    if args.metric == "precomputed":
+        options |= {"distances": True, "similarity": getattr(args, "similarity", False)}
+    table = read_table(args.file, keep_cells=keep_cells, **options)
     for line in table.report():
         say(line)
-    could_scale = "scale" in args and not args.scale and args.metric not in _METRICS_WITHOUT_SCALE
+    could_scale = "scale" in args and not args.scale and args.metric in _SWAYED_BY_SCALE
     if could_scale and not table.lookalike and (found := table.dominant_column()):
         say(
             f"Note: {found[0]} carries {found[1]:.0%} of the variance, so it decides the "
@@ -74,6 +106,22 @@ def input_keywords(args: argparse.Namespace, table: "Table") -> dict[str, Any]:
     keywords: dict[str, Any] = {}
     if args.missing == "pairwise":
         keywords["missing"] = "pairwise"
+    if args.similarity:
+        keywords["similarity"] = True
+    if args.absent is not None and table.is_sparse:
+        keywords["absent"] = args.absent
+    elif args.absent is not None:
+        say("Note: every pair has a distance, so --absent changes nothing.")
+    if args.adjacent:
+        keywords["connectivity"] = "adjacent"
+    elif args.graph is not None:
+        from agglo.tables.edges import read_edges
+
+        try:
+            keywords["connectivity"], notes = read_edges(args.graph, table)
+        except InputError as error:
+            raise InputError(f"--graph {args.graph}: {error}") from None
+        say(" ".join(notes))
     return keywords
 
 
@@ -85,7 +133,23 @@ def places_by_name(table: "Table | Tree") -> Iterator[None]:
     except InputError as error:
         columns = table.columns or table.names  # a distance matrix has no features
         message = error.named(_name(error.row, table.names), _name(error.column, columns))
-        raise InputError(message) from None
+        raise InputError(_with_options(message)) from None
+
+
+def _with_options(message: str) -> str:
+    """The kernels' advice is for people who hold an array. Here an option does the same."""
+    if found := _LOOKALIKE.match(message):
+        for sign, options in _READ_BY.items():
+            if sign in found[1]:
+                return (
+                    f"{found[1]}: use {options}; if the rows really are observations, "
+                    "name a metric, as in --metric euclidean"
+                )
+    if "its mirror image is" in message and "--symmetrize" not in message:
+        return f"{message}; --symmetrize takes the mean of both sides"
+    if "the diagonal of a distance matrix is 0:" in message:
+        return f"{message.rpartition(': ')[0]}: if larger means closer, use --similarity"
+    return message
 
 
 def _name(place: int | None, names: Sequence[str] | None) -> str | None:

@@ -5,6 +5,7 @@ Nothing here builds an Arrow array from Python values or calls `to_numpy`: both 
 
 import os
 import re
+from collections.abc import Sequence
 from itertools import accumulate, islice
 from pathlib import Path
 from typing import Any
@@ -14,10 +15,11 @@ import pyarrow as pa
 import pyarrow.csv
 
 from agglo.tables.cells import PADDING, PLAIN, decimal_mark, mostly_numbers
+from agglo.tables.coded import Coded
 from agglo.tables.grid import Column, Grid, Hints
 from agglo.tables.ids import id_evidence
 from agglo.tables.integers import large_columns
-from agglo.tables.layout import Layout
+from agglo.tables.layout import Layout, is_comment
 from agglo.tables.selection import matches
 from agglo.tables.sources import Source
 from agglo_kernels.errors import InputError
@@ -33,14 +35,8 @@ def read_in_bulk(
     source: Source, delimiter: str, layout: Layout, hints: Hints, implied: str | None
 ) -> Grid | None:
     """What `grid_from_records` would give, or None where the file is too irregular for that."""
-    rows = [row.cells for row in layout.body if any(row.cells)]
-    if any(len(row) != layout.width for row in rows):
+    if not (columns := _sample_columns(layout)):
         return None
-    samples = zip(layout.headings(), zip(*rows, strict=True), strict=True)
-    columns = [
-        Column(name, place, list(cells), names_rows=place == layout.row_names)
-        for place, (name, cells) in enumerate(samples)
-    ]
     numeric = [column for column in columns if mostly_numbers(column.text, hints.missing)]
     try:
         decimal = hints.decimal or decimal_mark(((c.name, c.text) for c in numeric), implied)
@@ -73,9 +69,8 @@ def read_in_bulk(
         column.text = None
         if column.numbers is None:
             cells = table.column(column.place).to_pylist()
-            joined = "\0" + "\0".join(cells)
-            if "\n" in joined or "\r" in joined or ('"' in joined and re.search('\0 *"', joined)):
-                return None  # only the slower reader can tell whether those quotes are sound
+            if _has_doubtful_quotes(cells):
+                return None
             column.text = [cell.strip(PADDING) for cell in cells]
     lines = np.arange(layout.body[0].line, layout.body[0].line + table.num_rows)
     del table
@@ -86,6 +81,79 @@ def read_in_bulk(
     return grid if _drop_blank_rows(grid, block, source, delimiter) else None
 
 
+def read_pairs_in_bulk(
+    source: Source, delimiter: str, layout: Layout, hints: Hints, implied: str | None
+) -> Grid | None:
+    """The same for a list of pairs. The columns that it does not use keep only their sample."""
+    assert hints.pairs
+    if not (columns := _sample_columns(layout)):
+        return None
+    used = hints.pairs.columns(columns)
+    try:
+        decimal = hints.decimal or decimal_mark(((c.name, c.text) for c in used[2:]), implied)
+    except InputError:
+        return None
+    parsed, places = {c.place for c in used[2:]}, [c.place for c in used]
+    mark = decimal or implied or "."
+    table = _parse(source, delimiter, layout, parsed, mark, hints.missing, places)
+    if table is None:
+        return None
+
+    def convert(place: int, _: int) -> None:
+        column, array = used[place], table.select([place])
+        if column.place in parsed:
+            column.text, column.numbers = None, as_block(array)[:, 0]
+        else:
+            column.text = as_coded(array.column(0))
+
+    in_parallel(convert, 0, len(used))
+    lines = np.arange(layout.body[0].line, layout.body[0].line + table.num_rows)
+    table = None
+    pa.default_memory_pool().release_unused()
+    blank = np.ones(len(lines), np.bool_)
+    for column in used:
+        if column.numbers is not None:
+            blank &= np.isnan(column.numbers)
+            continue
+        texts = column.text.texts
+        if _has_doubtful_quotes(texts) or any(is_comment([text]) for text in texts if "#" in text):
+            return None
+        column.text.texts = texts = [text.strip(PADDING) for text in texts]
+        blank &= np.array([not text for text in texts])[column.text.codes]
+    grid = Grid(used, lines, "line", decimal, implied, layout.header_rows, notes=list(layout.notes))
+    if blank.any():
+        grid.keep(np.flatnonzero(~blank))
+    if not used[1].cell(len(grid.lines) - 1):
+        return None  # it may be a footnote
+    grid.columns = columns
+    return grid
+
+
+def _sample_columns(layout: Layout) -> list[Column]:
+    """The columns of the first rows; none if these differ in length."""
+    rows = [row.cells for row in layout.body if any(row.cells)]
+    if any(len(row) != layout.width for row in rows):
+        return []
+    samples = zip(layout.headings(), zip(*rows, strict=True), strict=True)
+    return [
+        Column(name, place, list(cells), names_rows=place == layout.row_names)
+        for place, (name, cells) in enumerate(samples)
+    ]
+
+
+def _has_doubtful_quotes(cells: list[str]) -> bool:
+    """Only the slower reader can tell whether such quotes are sound."""
+    joined = "\0" + "\0".join(cells)
+    return "\n" in joined or "\r" in joined or ('"' in joined and bool(re.search('\0 *"', joined)))
+
+
+def as_coded(array: Any) -> Coded:
+    """A chunked array of strings, without a Python object for each row."""
+    chunks = array.dictionary_encode(null_encoding="encode").chunks
+    codes = np.concatenate([np.from_dlpack(chunk.indices) for chunk in chunks], dtype=np.int32)
+    return Coded(codes, [text or "" for text in chunks[-1].dictionary.to_pylist()])
+
+
 def _parse(
     source: Source,
     delimiter: str,
@@ -93,6 +161,7 @@ def _parse(
     parsed: set[int],
     mark: str,
     missing: frozenset[str],
+    only: Sequence[int] = (),
 ) -> Any:
     """A column found to hold more than plain numbers leaves `parsed`, and comes as text."""
     names = [str(place) for place in range(layout.width)]
@@ -106,7 +175,10 @@ def _parse(
     for _ in range(_ATTEMPTS):
         types = {name: pa.float64() if int(name) in parsed else pa.string() for name in names}
         converting = pa.csv.ConvertOptions(
-            column_types=types, null_values=[*nulls, "NaN"], decimal_point=mark
+            column_types=types,
+            null_values=[*nulls, "NaN"],
+            decimal_point=mark,
+            include_columns=[names[place] for place in only],
         )
         try:
             return pa.csv.read_csv(native_file(source), reading, parsing, converting)

@@ -1,16 +1,16 @@
 """Hand a file to the reader for its format. Content decides, never the name."""
 
+from codecs import BOM_UTF8
 from typing import BinaryIO
-
-import numpy as np
+from zipfile import BadZipFile, ZipFile
 
 from agglo.files import FilePath
-from agglo.tables.grid import Column, Grid, Hints
-from agglo.tables.integers import large_columns
-from agglo.tables.limits import MAX_COLUMNS, check_count
+from agglo.tables.arrays import read_matrix_market, read_npy, read_npz
+from agglo.tables.grid import Grid, Hints, SparseGrid
+from agglo.tables.limits import check_unpacked_size
 from agglo.tables.sources import Source, open_source
+from agglo.tables.wording import refuse_options
 from agglo_kernels.errors import InputError
-from agglo_kernels.runtime.memory import require_memory
 
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _TEXT_OPTIONS = ("header_rows", "skip_rows", "delimiter", "encoding")
@@ -26,64 +26,50 @@ _NOT_READ: dict[bytes | tuple[bytes, ...], str] = {
 }
 
 
-def read_grid(path: FilePath | BinaryIO, hints: Hints) -> Grid:
+def read_grid(path: FilePath | BinaryIO, hints: Hints) -> Grid | SparseGrid:
     source = open_source(path)
-    magic = source.head(16)
+    magic = source.head(32)
     if not magic:
         raise InputError("the file is empty")
     for start, what in _NOT_READ.items():
         if magic.startswith(start) and hints.encoding is None:
             raise InputError(f"the file is {what}")
-    if magic.lower().startswith(b"%%matrixmarket"):
-        raise InputError(
-            "the file is in Matrix Market format, which agglo does not read; if its rows are "
-            "observations, cluster them in Python with agglo.cluster(scipy.io.mmread(FILE))"
-        )
-    if magic.startswith(_WORKBOOKS):
+    is_npz = magic.startswith(b"PK\x03\x04") and _holds_arrays(source)
+    if magic.startswith(_WORKBOOKS) and not is_npz:
         from agglo.tables.workbook import read_workbook
 
-        _refuse_options(hints, "a workbook", "delimiter", "encoding")
+        _refuse(hints, "a workbook", "delimiter", "encoding")
         return read_workbook(source, hints)
     if hints.sheet is not None:
         raise InputError("--sheet applies to workbooks, and this file is not one")
-    if magic.startswith(b"\x93NUMPY"):
-        _refuse_options(hints, "a .npy array", *_TEXT_OPTIONS, "decimal")
-        return _read_array(source)
+    if is_npz or magic.startswith(b"\x93NUMPY"):
+        _refuse(hints, "a NumPy file", *_TEXT_OPTIONS, "decimal")
+        return read_npz(source) if is_npz else read_npy(source)
+    if magic.removeprefix(BOM_UTF8).lower().startswith(b"%%matrixmarket"):
+        _refuse(hints, "Matrix Market", *_TEXT_OPTIONS, "decimal")
+        return read_matrix_market(source)
     if magic.startswith(b"PAR1\x15"):
         from agglo.tables.parquet import read_parquet
 
-        _refuse_options(hints, "Parquet", *_TEXT_OPTIONS)
-        return read_parquet(source)
+        _refuse(hints, "Parquet", *_TEXT_OPTIONS)
+        return read_parquet(source, hints)
     from agglo.tables.text import read_text
 
     return read_text(source, hints)
 
 
-def _refuse_options(hints: Hints, form: str, *names: str) -> None:
-    for name in names:
-        if getattr(hints, name) is not None:
-            raise InputError(f"--{name.replace('_', '-')} does not apply to {form}: leave it out")
+def _refuse(hints: Hints, form: str, *names: str) -> None:
+    refuse_options(form, **{name: getattr(hints, name) for name in names})
 
 
-def _read_array(source: Source) -> Grid:
+def _holds_arrays(source: Source) -> bool:
+    """Whether a zip archive is a .npz. Any archive is first checked for its unpacked size."""
     try:
-        with source.open() as file:
-            array = np.load(file, allow_pickle=False)
-    except (ValueError, EOFError, SyntaxError) as error:
-        if "allow_pickle" in str(error):
-            raise InputError("the array holds pickled objects, which are never read") from None
-        raise InputError(f"the .npy file is damaged: {error!s:.200}") from None
-    if array.dtype.kind not in "biuf" or array.ndim not in (1, 2) or not array.size:
+        with source.open() as file, ZipFile(file) as archive:
+            parts = archive.infolist()
+    except (BadZipFile, NotImplementedError, UnicodeError) as error:
         raise InputError(
-            f"expected a table of real numbers, not an array of {array.dtype!s:.80} "
-            f"with shape {array.shape}"
-        )
-    array = array.reshape(len(array), -1)
-    check_count(array.shape[1], MAX_COLUMNS, "columns")
-    require_memory(8 * array.size, "the array as float64")
-    block = np.array(array, np.float64, order="C")
-    columns = [Column("", place, numbers=numbers) for place, numbers in enumerate(block.T)]
-    if array.dtype.kind in "iu":
-        for place in large_columns(block):
-            columns[place].text = array[:, place].astype(np.dtypes.StringDType())
-    return Grid(columns, np.arange(1, len(block) + 1), "row", only_features=True)
+            f"the file is not a workbook or .npz that can be read ({error!s:.100})"
+        ) from None
+    check_unpacked_size(source.size(), sum(part.file_size for part in parts))
+    return all(part.filename.endswith(".npy") for part in parts)

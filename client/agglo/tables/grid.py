@@ -1,6 +1,6 @@
 """The columns of a file, before anyone has decided what each is for."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -10,6 +10,15 @@ from agglo.tables.cells import MISSING
 from agglo.tables.wording import quoted
 from agglo_kernels.runtime.arrays import Floats, Ints
 from agglo_kernels.runtime.threads import in_parallel
+
+
+class PairRules(NamedTuple):
+    """How to read a file with a row for each pair of items."""
+
+    is_data: Callable[[list[str]], bool]
+    """Whether a row is neither title nor header. Items may be words or numbers."""
+    columns: Callable[[list["Column"]], list["Column"]]
+    """Picks the columns of the two items, and then any of numbers, by headings and first cells."""
 
 
 class Hints(NamedTuple):
@@ -25,6 +34,11 @@ class Hints(NamedTuple):
     """Texts that mean a missing value, in lower case."""
     id: str | None = None
     distances: bool = False
+    similarity: bool = False
+    pairs: PairRules | None = None
+    categorical: bool = False
+    no_category: frozenset[str] = MISSING - {"none"}
+    """As `missing`, among categories: there "none" is an answer like any other."""
 
 
 @dataclass(eq=False)
@@ -34,7 +48,7 @@ class Column:
     heading: str
     place: int
     text: Any = None
-    """A list or an array of strings without padding."""
+    """Strings without padding: a list, an array or a `Coded`."""
     numbers: Floats | None = None
     names_rows: bool = False
     """The file itself marks it as the row names."""
@@ -85,6 +99,12 @@ class Grid:
                 column.text = [column.text[row] for row in rows.tolist()]
             elif column.text is not None:
                 column.text = column.text[rows]
+
+
+class SparseGrid(NamedTuple):
+    """A file that holds a SciPy sparse matrix, which is never split into columns."""
+
+    matrix: Any
 
 
 def stacked(columns: Sequence[Floats]) -> Floats:

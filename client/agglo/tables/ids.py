@@ -6,6 +6,7 @@ from agglo.tables.grid import Column
 
 _WORDS = re.compile(r"[A-Z]+s?(?![a-z])|[A-Z]?[^\W\d_A-Z]+|#").findall
 _ID = {"id", "ids", "uuid", "identifier", "rowid", "rownames"}
+_NAME = {"name", "firstname", "lastname", "surname", "username", "email", "phone", "address"}
 _CODE = {"code", "zip", "zipcode", "postcode", "phone", "fips", "isbn", "sku", "barcode"}
 _DATE = {"date", "datum", "fecha", "dob", "born", "opened", "created", "updated"}
 _COUNTER = {"#", "no", "nr", "num", "number", "index", "idx", "row", "key", "code", "obs"}
@@ -30,6 +31,11 @@ def is_class_label(column: Column, missing: frozenset[str]) -> bool:
     if column.numbers is not None:
         return not (column.numbers % 1 > 0).any()
     return all(_CLASS_VALUE(cell) or cell.lower() in missing for cell in set(column.cells()))
+
+
+def heading_says_names(heading: str) -> bool:
+    """Whether text under it names people or things, even where it repeats."""
+    return "".join(_WORDS(heading)[-1:]).lower() in _ID | _NAME
 
 
 def id_evidence(column: Column, is_first: bool) -> str | None:

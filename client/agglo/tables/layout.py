@@ -76,7 +76,7 @@ def find_layout(sample: list[Record], hints: Hints, delimiter: str | None) -> La
             for row in rows
         ]
     if hints.header_rows is None:
-        headers, start = _guess(rows, layout, hints)
+        headers, start = (_guess if layout.numeric else _guess_among_words)(rows, layout, hints)
     else:
         titles = 0
         while hints.skip_rows is None and titles < len(rows) and _is_title(rows[titles], layout):
@@ -105,10 +105,13 @@ def _shape(rows: list[Record], hints: Hints) -> Layout:
     """The width and the numeric columns, judged on rows well past any titles."""
     kinds = [[kind(cell, hints.missing) for cell in row.cells] for row in rows]
     kinds = [row for row in kinds if Kind.NUMBER in row]
+    if rows and (hints.pairs or (hints.categorical and 10 * len(kinds) < len(rows))):
+        lengths = Counter(len(row.cells) for row in rows if not is_comment(row.cells))
+        return Layout(max(lengths, key=lambda n: (n > 1, lengths[n]), default=1), [], hints.missing)
     if not kinds:
         raise InputError(
-            "found no row with numbers; if there are some, "
-            "use --delimiter or --skip-rows to show where"
+            "found no row with numbers; if there are some, use --delimiter or --skip-rows to show "
+            "where; if the columns hold categories, use --metric gower"
         )
     kinds = kinds[(len(kinds) + 1) // 3 :]
     widths = Counter(map(len, kinds))
@@ -165,10 +168,56 @@ def _guess(rows: list[Record], layout: Layout, hints: Hints) -> tuple[list[Recor
     return [rows[place] for place in headers], headers[-1] + 1
 
 
+def _guess_among_words(
+    rows: list[Record], layout: Layout, hints: Hints
+) -> tuple[list[Record], int]:
+    """The same where no column need hold numbers: a table of categories, or a list of pairs."""
+    wide = [
+        place
+        for place, row in enumerate(rows)
+        if sum(map(bool, row.cells)) >= min(2, layout.width) and not _is_title(row, layout)
+    ] or [0]
+    if not hints.pairs:
+        top = next((place for place in wide if not _is_labelled(rows[place].cells)), 0)
+        return [rows[top]], top + 1
+    body = [
+        place
+        for place in wide
+        if not is_comment(rows[place].cells) and not _is_labelled(rows[place].cells)
+    ] or [0]
+    # Only the first row may be a header. If the second is no pair either, reading it tells why.
+    start = body[0]
+    first, following = rows[start].cells, rows[body[:2][-1]].cells
+    counts = [*filter(None, first)] == [*map(str, range(sum(map(bool, first))))]
+    if counts and (not first[0] or kind(following[0]) is Kind.WORD):
+        return [rows[start]], start + 1  # pandas numbers the columns that have no names
+    if hints.pairs.is_data(first) or len(body) == 1:
+        comment = [rows[start - 1]] if start - 1 in wide else []
+        return [row for row in comment if is_comment(row.cells) and _fits(row, layout)], start
+    if not _fits(rows[start], layout):  # a title with delimiters in it
+        headers, start_below = _guess_among_words(rows[start + 1 :], layout, hints)
+        return headers, start + 1 + start_below
+    return [rows[start]], start + 1
+
+
+def _fits(header: Record, layout: Layout) -> bool:
+    """R's header is one cell short."""
+    return layout.width - 1 <= len(header.cells) <= layout.width
+
+
+def _is_labelled(cells: list[str]) -> bool:
+    """Such as "Year: | 2024"."""
+    return cells[0].endswith(":")
+
+
+def is_comment(cells: list[str]) -> bool:
+    return cells[0].startswith("#") and cells[0][1:2] in ("", " ", "#")
+
+
 def _is_preamble(rows: list[Record], place: int, counts: dict[int, tuple[int, int]]) -> bool:
     """Whether a row such as "Year: | 2024" stands above a header that is wider than it."""
     filled = sum(map(bool, rows[place].cells))
-    labelled = rows[place].cells[0].endswith(":")
+    labelled = _is_labelled(rows[place].cells)
     return (filled <= 2 or labelled) and any(
         not counts[later][0]
         and counts[later][1]

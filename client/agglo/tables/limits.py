@@ -4,7 +4,7 @@ from agglo_kernels.errors import InputError
 from agglo_kernels.runtime.memory import require_memory
 
 MAX_COLUMNS = 1_000_000
-MAX_LINES = 100_000_000
+MAX_LINES = MAX_SPARSE_SIDE = 100_000_000
 MAX_LINE_LENGTH = 64_000_000
 MAX_GROWTH, GROWTH_FROM_BYTES = 200, 10**9
 MAX_CELLS_PER_VALUE, SPARSE_FROM_CELLS = 100, 5_000_000
@@ -22,6 +22,17 @@ def check_unpacked_size(packed: int, unpacked: int) -> None:
             f"{MAX_GROWTH} times its size; if that is right, save it as plain CSV or .npy"
         )
     require_memory(unpacked, "the unpacked file")
+
+
+def check_sparse_shape(rows: int, columns: int, values: int) -> None:
+    """A few bytes can declare any shape, and empty rows and columns still cost time and memory."""
+    check_count(rows, MAX_SPARSE_SIDE, "rows")
+    check_count(columns, MAX_SPARSE_SIDE, "columns")
+    if rows > max(SPARSE_FROM_CELLS, MAX_CELLS_PER_VALUE * values):
+        raise InputError(
+            f"the matrix has {rows:,} rows for {values:,} values, "
+            f"past the limit of {MAX_CELLS_PER_VALUE} rows for each value"
+        )
 
 
 def check_sheet_extent(rows: int, columns: int, values: int) -> None:

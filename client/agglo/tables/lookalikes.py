@@ -8,7 +8,7 @@ from collections.abc import Callable
 import numpy as np
 
 from agglo.tables.roles import Roles
-from agglo_kernels.runtime.arrays import Floats
+from agglo_kernels.runtime.arrays import Array, Floats
 
 
 def triangle_lookalike(values: Floats) -> str | None:
@@ -23,7 +23,8 @@ def triangle_lookalike(values: Floats) -> str | None:
         ):
             diagonal = np.nan_to_num(side.diagonal())
             if not diagonal.any() or (diagonal == diagonal[0]).all():
-                return "the file looks like one triangle of a " + _matrix_advice(diagonal)
+                kind, option = _kind_and_option(diagonal)
+                return f"the file looks like one triangle of a {kind}: use {option}"
     return None
 
 
@@ -40,23 +41,35 @@ def matrix_lookalike(values: Floats, roles: Roles, where: Callable[[int, int], s
         return None  # pandas numbers both sides of any table like this
     order = [places[name] for name in names]
     square = values[:, order]
-    message = "the file has the same names along both sides, like a "
-    message += _matrix_advice(diagonal := np.nan_to_num(square.diagonal()))
-    if not diagonal.any() and np.triu(square).any() and np.tril(square).any():
+    kind, option = _kind_and_option(np.nan_to_num(square.diagonal()))
+    message = f"the file has the same names along both sides, like a {kind}"
+    if np.triu(square, 1).any() and np.tril(square, -1).any():
         differs = np.abs(square - square.T) > 1e-3 * np.abs(square)
         if differs.any():
             row, column = divmod(int(differs.argmax()), len(square))
-            message += (
-                f" once it is symmetric, but {where(row, order[column])} is "
-                f"{square[row, column]:g} and its mirror image is {square[column, row]:g}"
+            return (
+                f"{message}, but {where(row, order[column])} is {square[row, column]:g} and its "
+                f"mirror image is {square[column, row]:g}: use {option} --symmetrize for the mean "
+                "of both sides"
             )
-    return message
+    return f"{message}: use {option}"
 
 
-def _matrix_advice(diagonal: Floats) -> str:
+def sparse_lookalike(matrix: Array) -> str | None:
+    """The message for a square sparse matrix that is symmetric, or has nothing on its diagonal."""
+    rows, columns = matrix.shape
+    if rows != columns or rows < 3:
+        return None
+    diagonal = matrix.diagonal()
+    if matrix.nnz == np.count_nonzero(diagonal):
+        return None
+    if diagonal.any() and (matrix != matrix.T).nnz:
+        return None
+    kind, option = _kind_and_option(diagonal)
+    return f"the file looks like a sparse {kind}: use {option}, or --graph if it holds edges"
+
+
+def _kind_and_option(diagonal: Floats) -> tuple[str, str]:
     if diagonal.any():
-        return (
-            "similarity matrix: turn it into distances with a zero diagonal, such as "
-            "1 - similarity, and use --metric precomputed"
-        )
-    return "distance matrix: use --metric precomputed"
+        return "similarity matrix", "--similarity"
+    return "distance matrix", "--metric precomputed"

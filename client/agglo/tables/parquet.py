@@ -6,9 +6,9 @@ import numpy as np
 import pyarrow as pa
 from pyarrow.parquet import ParquetFile
 
-from agglo.tables.arrow import as_block, native_file
+from agglo.tables.arrow import as_block, as_coded, native_file
 from agglo.tables.cells import PADDING
-from agglo.tables.grid import Column, Grid
+from agglo.tables.grid import Column, Grid, Hints
 from agglo.tables.integers import large_columns
 from agglo.tables.limits import MAX_COLUMNS, MAX_LINES, check_count, check_unpacked_size
 from agglo.tables.sources import Source
@@ -17,14 +17,18 @@ from agglo_kernels.errors import InputError
 from agglo_kernels.runtime.arrays import Floats
 
 
-def read_parquet(source: Source) -> Grid:
+def read_parquet(source: Source, hints: Hints) -> Grid:
     try:
         table = _table(source)
         index = (table.schema.pandas_metadata or {}).get("index_columns", ())
         columns: list[Column] = []
         for name, array in zip(table.column_names, table.columns, strict=True):
             heading = "" if name.startswith("__index_level_") else name.strip(PADDING)
-            columns += _columns(Column(heading, len(columns), names_rows=name in index), array)
+            column = Column(heading, len(columns), names_rows=name in index)
+            if hints.pairs and pa.types.is_dictionary(array.type):
+                column.text = as_coded(array.cast(pa.large_string()))
+                column.text.texts = [text.strip(PADDING) for text in column.text.texts]
+            columns += _columns(column, array) if column.text is None else [column]
     except (pa.ArrowException, OSError) as error:
         raise InputError(f"the Parquet file is damaged: {error!s:.200}") from None
     return Grid(columns, np.arange(1, table.num_rows + 1), "row")
@@ -48,7 +52,8 @@ def _columns(column: Column, array: Any) -> list[Column]:
     """The column filled from the array, or a column for each place in its lists of numbers."""
     if _is_numeric(array.type):
         column.numbers = _floats(array)
-        if not pa.types.is_floating(array.type) and large_columns(column.numbers[:, None]):
+        is_large = not pa.types.is_floating(array.type) and large_columns(column.numbers[:, None])
+        if is_large or pa.types.is_boolean(array.type):
             column.text = _texts(array)
     elif not pa.types.is_nested(array.type):
         column.text = _texts(array)

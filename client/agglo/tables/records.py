@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from agglo.tables.grid import Column, Grid
-from agglo.tables.layout import Layout, Record
+from agglo.tables.layout import Layout, Record, is_comment
 from agglo.tables.wording import counted, quoted
 from agglo_kernels.errors import InputError
 
@@ -55,7 +55,7 @@ def grid_from_records(records: Iterator[Record], layout: Layout, delimiter: str 
 def _fit(row: Record, layout: Layout, delimiter: str | None) -> bool:
     """Bring a row to the table's width; False for a comment."""
     cells, width = row.cells, layout.width
-    if cells[0].startswith("#") and (cells[0][1:2] in ("", " ", "#") or not layout.count(row)[0]):
+    if is_comment(cells) or (cells[0].startswith("#") and not layout.count(row)[0]):
         return False
     if any(cells[width:]) or delimiter == " ":
         advice = "quote any cell that holds the delimiter"
@@ -76,7 +76,8 @@ def _footer_start(rows: list[Record], layout: Layout, delimiter: str | None) -> 
         numbers, words = layout.count(row)
         filled = [cell for cell in row.cells if cell]
         sentence = delimiter == " " and len(filled) != layout.width and words >= numbers
-        if numbers and not sentence and not filled[0].endswith(":"):
+        has_data = numbers or (not layout.numeric and len(filled) > 1 and not _PROSE(filled[0]))
+        if has_data and not sentence and not filled[0].endswith(":"):
             break
         sparse = len(filled) < layout.width or len(row.cells) != layout.width
         all_prose &= (sparse or layout.width == 1) and bool(_PROSE(" ".join(filled)))

@@ -1,20 +1,37 @@
 """What each column is for: a feature, the rows' names, the weights, or nothing."""
 
-import re
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
 
-from agglo.tables.cells import mostly_numbers
+from agglo.tables.categories import DATE, MOSTLY_DISTINCT, looks_like_category
+from agglo.tables.cells import is_boolean, mostly_numbers
 from agglo.tables.grid import Column, Grid, Hints
 from agglo.tables.ids import id_evidence, is_class_label
 from agglo.tables.selection import find, find_all
 from agglo.tables.wording import clipped, listed
 from agglo_kernels.errors import InputError
 
-_DATE = re.compile(r"\d{1,4}[-/. ]\w{1,9}[-/. ]\d{1,4}\b|\w{3,9} \d\d?, \d{4}").match
+
+class Choices(NamedTuple):
+    """What the caller says that the columns are for."""
+
+    columns: str | Sequence[str] | None
+    exclude: str | Sequence[str] | None
+    id: str | Literal[False] | None
+    weights: str | None
+    categorical: bool | str | Sequence[str] | None
+
+    @property
+    def named_categories(self) -> str | Sequence[str] | None:
+        return None if isinstance(self.categorical, bool) else self.categorical
+
+    def given(self) -> dict[str, object]:
+        """By the names of their options."""
+        named = self._replace(categorical=self.named_categories)._asdict()
+        return {name: value or None for name, value in named.items()} | {"no_id": self.id is False}
 
 
 class Roles(NamedTuple):
@@ -26,23 +43,22 @@ class Roles(NamedTuple):
     """The columns that hold text or numbers, whatever the options chose."""
     names_or_ids: list[Column]
     """Those of them that hold text, ids, dates or row numbers."""
+    categories: set[Column]
+    """The features that hold categories."""
 
 
-def assign_roles(
-    grid: Grid,
-    hints: Hints,
-    columns: str | Sequence[str] | None,
-    exclude: str | Sequence[str] | None,
-    id: str | Literal[False] | None,
-    weights: str | None,
-) -> Roles:
+def assign_roles(grid: Grid, hints: Hints, choices: Choices) -> Roles:
+    columns, exclude, id, weights, _ = choices
     everything = grid.columns
     names = [column.name for column in everything]
     chosen = _selected(columns, everything, "--columns")
     excluded = set(_selected(exclude, everything, "--exclude"))
     id_column = everything[find(id, names, "--id")] if id else None
     weight_column = everything[find(weights, names, "--weights")] if weights else None
-    settled = {*chosen, *excluded, id_column, weight_column}
+    named = _selected(choices.named_categories, everything, "--categorical")
+    if clash := [c.name for c in named if c in excluded or c is weight_column]:
+        raise InputError(f"--categorical names {listed(clash)}, which another option sets aside")
+    settled = {*chosen, *excluded, *named, id_column, weight_column}
 
     filled = [c for c in everything if grid.only_features or not _is_empty(c, hints)]
     reasons = dict.fromkeys(set(everything) - set(filled), "empty")
@@ -57,7 +73,9 @@ def assign_roles(
             reasons[numeric[0]] = "id"
     elif not grid.only_features and not _has_zero_diagonal(numeric, len(grid.lines)):
         ids = {c: why for c in numeric if not c.vector and (why := id_evidence(c, c is filled[0]))}
-        if len(ids) < len(numeric) or chosen:  # a lone column of numbers is the data
+        if (
+            len(ids) < len(numeric) or chosen or hints.categorical
+        ):  # a lone column of numbers is the data
             reasons |= ids
         else:
             reasons |= {c: why for c, why in ids.items() if c.heading and why == "id"}
@@ -67,8 +85,21 @@ def assign_roles(
     if id is None:
         id_column = _naming_column([c for c in names_or_ids if c not in settled], reasons)
 
-    features = chosen or [c for c in numeric if c not in reasons and c is not id_column]
+    texts = {c for c in filled if reasons.get(c) == "text"}
+    others = (
+        [] if chosen or hints.distances else [c for c in filled if c in texts and c not in settled]
+    )
+    offered = [c for c in others if c is not id_column and looks_like_category(c, hints)]
+    wanted = {c for c in numeric if c not in reasons and c is not id_column}
+    wanted.update(named, offered if hints.categorical else ())
+    features = (
+        list(dict.fromkeys(chosen + named)) if chosen else [c for c in everything if c in wanted]
+    )
     features = [c for c in features if c not in excluded and c is not weight_column]
+    categories = set(named)
+    if hints.categorical:
+        worded = (c for c in features if c.text is not None)
+        categories |= {c for c in worded if c in texts or is_boolean(c.cells(), hints.missing)}
     used = {*features, id_column, weight_column}
     left_out = defaultdict(list)
     for column in everything:
@@ -82,11 +113,17 @@ def assign_roles(
         raise InputError(
             "no column is left to cluster" + f": left out {account}" * bool(account) + "; "
             "choose features with --columns, or check --delimiter"
+            + "; --metric gower clusters by categories"
+            * bool(offered)
         )
     notes = [f"Rows are named by {listed([id_column.name])}."] if id_column else []
     notes += [f"Weights are {listed([weight_column.name])}."] if weight_column else []
+    if categories:
+        notes.append(f"Categories: {listed([c.name for c in features if c in categories], 8)}.")
     notes += [f"Left out: {account}."] if account else []
-    return Roles(features, id_column, weight_column, notes, filled, names_or_ids)
+    if offered and not choices.categorical:
+        notes.append(f"To use {listed([c.name for c in offered], 3)} too, add --metric gower.")
+    return Roles(features, id_column, weight_column, notes, filled, names_or_ids, categories)
 
 
 def _selected(
@@ -134,8 +171,10 @@ def _naming_column(candidates: list[Column], reasons: dict[Column, str]) -> Colu
         why = reasons[column]
         cells = column.cells(slice(5000))
         share = len(set(cells) - {""}) / len(cells)
-        telling = why in ("id", "text") and not _DATE(cells[0])
+        telling = why in ("id", "text") and not DATE(cells[0])
         merit = (column.names_rows, share == 1, telling)
-        if share > (0.8 if why == "text" else 0.5) and (best is None or merit > best_merit):
+        if share > (MOSTLY_DISTINCT if why == "text" else 0.5) and (
+            best is None or merit > best_merit
+        ):
             best, best_merit = column, merit
     return best

@@ -1,5 +1,7 @@
 """Distance matrices: square, with the same names along both sides."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from agglo.tables.grid import Column, Grid, Hints
@@ -18,9 +20,16 @@ def keep_empty_columns(grid: Grid, hints: Hints) -> None:
 
 
 def distance_table(
-    values: Floats, names: list[str] | None, columns: list[Column], bare_array: bool
+    values: Floats,
+    names: list[str] | None,
+    columns: list[Column],
+    bare_array: bool,
+    diagonal: float,
 ) -> tuple[Floats, list[str] | None]:
-    """The matrix and its rows' names. Its columns, and `columns`, take the order of the rows."""
+    """The matrix and its rows' names. Its columns, and `columns`, take the order of the rows.
+
+    `diagonal` fills the gaps on the diagonal.
+    """
     rows, width = values.shape
     if width == 1 and rows > 1 and bare_array:
         return values[:, 0], None
@@ -28,6 +37,8 @@ def distance_table(
         raise InputError(
             f"a distance matrix is square, but this has {counted(rows, 'row')} "
             f"and {counted(width, 'column')} of numbers"
+            + ": if its first row holds ids, use --header-rows 1"
+            * (rows == width + 1 and not columns[0].heading and not bare_array)
         )
     headings = [column.heading for column in columns]
     if names is None:
@@ -51,5 +62,15 @@ def distance_table(
     if gaps.any():  # a triangle alone says everything
         np.fill_diagonal(gaps, False)
         values[gaps] = values.T[gaps]
-        np.fill_diagonal(values, np.nan_to_num(values.diagonal(), posinf=np.inf, neginf=-np.inf))
+        np.fill_diagonal(values, np.where(np.isnan(values.diagonal()), diagonal, values.diagonal()))
     return values, names
+
+
+def check_complete(values: Floats, where: Callable[[int, int], str]) -> None:
+    if not (finite := np.isfinite(values)).all():
+        row, column = divmod(int(finite.argmin()), values.shape[1])
+        fault = "a missing value" if np.isnan(values[row, column]) else "infinite"
+        raise InputError(
+            f"{where(row, column)} is {fault}, but a matrix needs a distance for every pair: "
+            "if some are unknown, list the others as lines of A,B,DISTANCE and use --pairs"
+        )

@@ -7,8 +7,10 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from agglo.inputs import is_sparse
 from agglo.tables.wording import counted, listed
-from agglo_kernels.runtime.arrays import Floats, Ints
+from agglo_kernels.errors import InputError
+from agglo_kernels.runtime.arrays import Array, Floats, Ints
 
 Cells: TypeAlias = Sequence[str] | Sequence[float | None]
 """A column of texts, or one of numbers with None for a gap."""
@@ -18,11 +20,15 @@ Cells: TypeAlias = Sequence[str] | Sequence[float | None]
 class Table:
     """What `read_table` returns. Every call that takes data takes a Table."""
 
-    values: Floats
-    """A row for each observation and a column for each feature."""
+    values: Array
+    """A row for each observation and a column for each feature, or else distances.
+
+    A NumPy array of float64, or a SciPy CSR array for a sparse matrix or an incomplete list.
+    """
     all_names: Sequence[str] | None
     """The name of each row of the input, dropped rows included."""
     columns: Sequence[str]
+    """The names of the features; none for distances or a sparse matrix."""
     id: str | None = None
     """The heading of the column that names the rows."""
     weights: Floats | None = None
@@ -42,6 +48,8 @@ class Table:
     Measurements are numbers; ids and all else are texts as typed. Under `transpose` the input is
     the transposed table. A list of pairs gives its items' names, and a sparse matrix nothing.
     """
+    distances: bool = False
+    """Whether the values are distances or similarities between the rows."""
 
     def __post_init__(self) -> None:
         self.names = self.all_names
@@ -54,20 +62,29 @@ class Table:
         return "\n".join(self.report())
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
+        if self.is_sparse:
+            raise InputError("the table is sparse: its values are a SciPy array")
         return np.array(self.values, dtype, copy=copy)
+
+    @property
+    def is_sparse(self) -> bool:
+        return is_sparse(self.values)
 
     @property
     def rows(self) -> int:
         if self.values.ndim == 1:  # condensed distances
             return int(1 + (1 + 8 * len(self.values)) ** 0.5) // 2
-        return len(self.values)
+        return int(self.values.shape[0])
 
     def report(self) -> list[str]:
         """A line or two on what was read and what was left out."""
-        shape = f"{counted(self.rows, 'row')} x {counted(len(self.columns), 'feature')}"
-        first = f"Read {shape}: {listed(self.columns, 8)}."
-        if not self.columns:
-            first = f"Read the distances between {counted(self.rows, 'row')}."
+        rows = counted(self.rows, "row")
+        if self.distances:
+            first = f"Read the distances between {rows}."
+        else:
+            first = f"Read {rows} x {counted(self.values.shape[1], 'feature')}"
+            stored = self.is_sparse and f"sparse, with {counted(self.values.nnz, 'value')}"
+            first += f": {stored or listed(self.columns, 8)}."
         return [first, " ".join(self.notes)] if self.notes else [first]
 
     def lined_up(self, labels: Ints) -> Ints:
@@ -82,7 +99,7 @@ class Table:
             return None
         sample = self.values[:: 1 + self.values.size // 1_000_000]
         with np.errstate(all="ignore"):
-            variances = sample.var(axis=0)
+            variances = np.nan_to_num(_known_mean((sample - _known_mean(sample)) ** 2))
             top = int(variances.argmax())
             share = float(variances[top] / variances.sum())
             dwarfs = variances[top] > 9 * np.median(np.delete(variances, top))
@@ -92,3 +109,9 @@ class Table:
         kept = np.ones(self.rows + len(self.dropped), np.bool_)
         kept[self.dropped] = False
         return kept
+
+
+def _known_mean(values: Floats) -> Floats:
+    """As nanmean, without its warning for a column of gaps."""
+    means: Floats = np.nansum(values, axis=0) / (~np.isnan(values)).sum(axis=0)
+    return means

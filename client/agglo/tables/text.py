@@ -83,8 +83,8 @@ def _read_utf8(source: Source, hints: Hints) -> Grid:
     _check_line_count(source)
     skipped = hints.skip_rows or 0
     given = _given(hints.delimiter) if hints.delimiter else None
-    if hints.header_rows is None and given in (None, " ", "\t"):
-        grid = read_phylip(lambda: _lines(source, skipped), source.size(), skipped)
+    if hints.header_rows is None and given in (None, " ", "\t") and not hints.pairs:
+        grid = read_phylip(lambda: _lines(source, skipped), source.size(), hints)
         if grid:
             return grid
     hints, annotations = _gct_layout(source, hints)
@@ -122,9 +122,10 @@ def _grid(source: Source, records: Iterator[Record], delimiter: str, hints: Hint
     # pyarrow takes about 14 kB for each column, which a few very long rows do not repay.
     is_short_and_wide = layout.width > 10_000 and source.size() < 300 * layout.width
     if source.size() >= BULK_BYTES and not is_short_and_wide:
-        from agglo.tables.arrow import read_in_bulk
+        from agglo.tables.arrow import read_in_bulk, read_pairs_in_bulk
 
-        if grid := read_in_bulk(source, delimiter, layout, hints, _IMPLIED_DECIMAL.get(delimiter)):
+        read = read_pairs_in_bulk if hints.pairs else read_in_bulk
+        if grid := read(source, delimiter, layout, hints, _IMPLIED_DECIMAL.get(delimiter)):
             return grid
     return grid_from_records(chain(layout.body, records), layout, delimiter)
 

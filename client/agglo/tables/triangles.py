@@ -17,11 +17,12 @@ from agglo_kernels.errors import InputError
 _NAME_AND_NUMBERS = re.compile(r"\s*(\S+(?: +[^-+.\d\s]\S*)*)(.*)", re.DOTALL)
 
 
-def read_phylip(open_lines: Callable[[], Iterator[str]], size: int, skipped: int) -> Grid | None:
+def read_phylip(open_lines: Callable[[], Iterator[str]], size: int, hints: Hints) -> Grid | None:
     """A count of the rows, then each row's name and distances, which may wrap over lines."""
 
     def numbered_lines() -> Iterator[tuple[int, str]]:
-        return ((n, line) for n, line in enumerate(open_lines(), skipped + 1) if line.strip())
+        lines = enumerate(open_lines(), (hints.skip_rows or 0) + 1)
+        return ((n, line) for n, line in lines if line.strip())
 
     head = [line.split() for _, line in islice(numbered_lines(), 3)]
     if len(head) < 3 or not re.fullmatch("[0-9]{1,9}", " ".join(head[0])):
@@ -37,7 +38,7 @@ def read_phylip(open_lines: Callable[[], Iterator[str]], size: int, skipped: int
     for shape, split in product(shapes, (_split_at_space, _split_at_ten)):
         if rows := _phylip_rows(islice(numbered_lines(), 1, None), shape, split):
             names = [row.cells.pop(0) for row in rows]
-            grid = _square_grid(names, rows, [places.start for places in shape])
+            grid = _square_grid(names, rows, [places.start for places in shape], hints)
             if _diagonal_value(grid.columns[j + 1].cell(j) for j in range(count)) is not None:
                 return grid
     return None
@@ -79,6 +80,8 @@ def read_triangle(
     def filled(row: Record) -> Record:
         return Record(row.line, [cell for cell in row.cells if cell.lower() not in hints.missing])
 
+    if hints.pairs:
+        return None
     last = list(islice((row for row in map(filled, reversed(sample)) if row.cells), 3))
     if len(last) < 3 or {len(a.cells) - len(b.cells) for a, b in pairwise(last)} not in ({1}, {-1}):
         return None
@@ -166,7 +169,7 @@ def _lower_grid(
         return None
     starts = [0 if step == 1 else len(rows) - len(row.cells) for row in rows]
     rows = [Record(row.line, row.cells[::step]) for row in rows]
-    return _square_grid(names[::step], rows[::step], starts[::step])
+    return _square_grid(names[::step], rows[::step], starts[::step], hints)
 
 
 def _headings(header: list[str], count: int, step: int) -> list[str]:
@@ -191,9 +194,9 @@ def _diagonal_value(cells: Iterable[str]) -> float | None:
     return values.pop() if values in ({0}, {1}, {100}) else None
 
 
-def _square_grid(names: list[str], rows: list[Record], starts: list[int]) -> Grid:
+def _square_grid(names: list[str], rows: list[Record], starts: list[int], hints: Hints) -> Grid:
     cells = np.full((len(rows), len(rows)), "", np.dtypes.StringDType())
-    np.fill_diagonal(cells, "0")
+    np.fill_diagonal(cells, "1" if hints.similarity else "0")
     for target, row, start in zip(cells, rows, starts, strict=True):
         target[start : start + len(row.cells)] = row.cells
     columns = [Column("", 0, names, names_rows=True)] if names else []

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from agglo.tables.cells import decimal_mark, number, unit
+from agglo.tables.cells import decimal_mark, mostly_numbers, number, unit
 from agglo.tables.grid import Column, Grid, Hints, stacked
 from agglo.tables.integers import remainders_in_text
 from agglo.tables.stray_headers import check_repeated_header, check_rows_of_words
@@ -56,7 +56,9 @@ def _parsed(grid: Grid, column: Column, mark: str, hints: Hints) -> Floats:
         if cell.lower() in hints.missing:
             continue
         if (value := number(cell, mark)) is None:
-            raise InputError(f"{grid.where(row, column)}: {_mistake(grid, row, cell, mark)}")
+            raise InputError(
+                f"{grid.where(row, column)}: {_mistake(grid, column, row, mark, hints)}"
+            )
         values[row] = value
         if value and not undressed:
             units.setdefault(unit(cell), row)
@@ -71,13 +73,20 @@ def _parsed(grid: Grid, column: Column, mark: str, hints: Hints) -> Floats:
     return values
 
 
-def _mistake(grid: Grid, row: int, cell: str, mark: str) -> str:
+def _mistake(grid: Grid, column: Column, row: int, mark: str, hints: Hints) -> str:
+    cell = column.cell(row)
     if number(cell, "," if mark == "." else ".") is not None:
         return (
             f"{quoted(cell)} is not a number with the decimal mark {mark!r}: "
             "correct it, or name the mark with --decimal"
         )
     advice = "correct it, mark it as missing with --na, or leave the column out with --exclude"
+    if hints.pairs:
+        advice = "correct it, mark it as missing with --na, or name other columns with --pairs"
+    elif hints.categorical:
+        advice += "; if the column holds categories, name it with --categorical"
+    elif not (hints.distances or mostly_numbers(column.cells(), hints.missing)):
+        advice = "leave the column out, or use --metric gower if it holds categories"
     if row == 0 and not grid.header_rows:
         advice += "; if this is the header, use --header-rows 1"
     return f"{quoted(cell)} is not a number: {advice}"

@@ -13,7 +13,7 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, Shee
 from agglo.tables.cells import PADDING
 from agglo.tables.grid import Grid, Hints
 from agglo.tables.layout import Record, find_layout, sample_of
-from agglo.tables.limits import SPARSE_FROM_CELLS, check_sheet_extent, check_unpacked_size
+from agglo.tables.limits import SPARSE_FROM_CELLS, check_sheet_extent
 from agglo.tables.records import grid_from_records
 from agglo.tables.selection import find
 from agglo.tables.sources import Source
@@ -27,10 +27,6 @@ _FILLED_CELLS = re.compile(rb' r="([A-Z]{1,3})(\d{1,10})"[^<>/]*>').findall
 
 def read_workbook(source: Source, hints: Hints) -> Grid:
     try:
-        if source.head(2) == b"PK":
-            with source.open() as file, ZipFile(file) as archive:
-                size = sum(part.file_size for part in archive.infolist())
-            check_unpacked_size(source.size(), size)
         with source.open() as file:
             book = CalamineWorkbook.from_filelike(file)
         names = _sheet_names(book, hints.sheet)
@@ -41,7 +37,7 @@ def read_workbook(source: Source, hints: Hints) -> Grid:
     except (CalamineError, BadZipFile, ElementTree.ParseError, zlib.error, EOFError) as error:
         raise InputError(
             f"the file is not a workbook that can be read ({error!s:.100}); "
-            "if it is a zip or .npz archive, unpack it first"
+            "if it is a zip archive, unpack it first"
         ) from None
     numbered = islice(enumerate(rows, 1), hints.skip_rows, None)
     filled = ((line, row) for line, row in numbered if row.count("") < len(row))

@@ -5,22 +5,22 @@ file has, the more its headings or numbers must show that they compare the two i
 """
 
 import re
+import shlex
 from itertools import combinations
 
 import numpy as np
 
 from agglo.tables.cells import number
-from agglo.tables.grid import Column
+from agglo.tables.grid import Column, Grid
+from agglo.tables.pair_columns import DISTANCE, SIMILARITY, usual_columns
 from agglo.tables.roles import Roles
 from agglo.tables.wording import quoted
 from agglo_kernels.runtime.arrays import Floats
 
 _SAMPLE = slice(5_000)
 _MOST_COLUMNS = 30
-_DISTANCE = re.compile(r"d|dij|(.*[ _.])?dist(ance)?s?([ _.(].*)?", re.I).fullmatch
-_PAIR_SCORE = re.compile(
-    r"(.*[ _.%-])?(dst|pi_hat|ibs\d?|kinship|r2|pident|identity|ani|e[ _.-]?value|bit ?score|sim"
-    r"|(dis)?similarity|corr(elation)?|jaccard|cosine|p[ _.-]?val(ue)?)",
+_OTHER_SCORE = re.compile(
+    r"(.*[ _.%-])?(ibs\d?|e[ _.-]?value|bit ?score|dissimilarity|jaccard|cosine|p[ _.-]?val(ue)?)",
     re.I,
 ).fullmatch
 # These two match a pair of headings, joined by a line break.
@@ -33,19 +33,33 @@ _ITEMS = re.compile(
 ).fullmatch
 
 
-def pairs_lookalike(roles: Roles) -> str | None:
+def pairs_lookalike(grid: Grid, roles: Roles) -> str | None:
     """The message for a list of pairs; None for any other table."""
     if len(roles.filled) > _MOST_COLUMNS:
         return None
-    for first, second in combinations(roles.filled[:8], 2):
+    # From the right, since PLINK gives each person's family before the person.
+    for first, second in reversed(list(combinations(roles.filled[:8], 2))):
         numbers = [c for c in roles.filled if c not in (first, second, *roles.names_or_ids)]
         if numbers and _holds_pairs(first, second, numbers, roles.names_or_ids):
             return (
                 f"the file looks like a list of pairs ({quoted(first.name)} with "
                 f"{quoted(second.name)}), each with a distance or score: to cluster the items, "
-                "save their distances as a square matrix and use --metric precomputed"
+                f"use {_options(grid, first, second, numbers)}"
             )
     return None
+
+
+def _options(grid: Grid, first: Column, second: Column, numbers: list[Column]) -> str:
+    scores = [c for test in (DISTANCE, SIMILARITY) for c in numbers if test(c.heading)]
+    columns = [first, second, (scores or numbers)[0]]
+    options = "--pairs"
+    if columns != usual_columns(grid.columns):
+        options += " " + shlex.quote(",".join(c.heading or str(c.place + 1) for c in columns))
+    if DISTANCE(columns[2].heading):
+        return options
+    if scores or _is_blast(numbers):
+        return f"{options} --similarity"
+    return f"{options} (and --similarity if larger means closer)"
 
 
 def _holds_pairs(first: Column, second: Column, numbers: list[Column], names: list[Column]) -> bool:
@@ -66,11 +80,11 @@ def _holds_pairs(first: Column, second: Column, numbers: list[Column], names: li
         return False
     pairs = list(zip(left, right, strict=True))
     is_distinct = len(set(pairs)) >= 0.9 * len(pairs)
-    if any(_PAIR_SCORE(column.heading) for column in numbers):
+    if any(SIMILARITY(c.heading) or _OTHER_SCORE(c.heading) for c in numbers):
         return is_distinct or are_twins
     if not is_distinct:
         return False
-    if len(numbers) <= 1 + are_twins and any(_DISTANCE(column.heading) for column in numbers):
+    if len(numbers) <= 1 + are_twins and any(DISTANCE(column.heading) for column in numbers):
         return True
 
     # No heading says what the numbers are. An item's score against itself is always the same.

@@ -1,0 +1,36 @@
+"""Columns of categories, which the gower metric compares as equal or not."""
+
+import re
+
+import numpy as np
+
+from agglo.tables.cells import is_boolean
+from agglo.tables.coded import coded, in_order
+from agglo.tables.grid import Column, Hints
+from agglo.tables.ids import heading_says_names
+from agglo_kernels.runtime.arrays import Floats
+
+DATE = re.compile(r"\d{1,4}[-/. ]\w{1,9}[-/. ]\d{1,4}\b|\w{3,9} \d\d?, \d{4}").match
+MOSTLY_DISTINCT = 0.8
+"""Text names the rows when more than this share of its cells differ."""
+
+
+def looks_like_category(column: Column, hints: Hints) -> bool:
+    """Whether a column of text holds neither names nor dates."""
+    if heading_says_names(column.heading) or column.names_rows:
+        return False
+    cells = column.cells()
+    if gaps := {text for text in set(cells) if text.lower() in hints.no_category}:
+        cells = [cell for cell in cells if cell not in gaps]
+    return len(set(cells)) <= MOSTLY_DISTINCT * len(cells) and not DATE(cells[0])
+
+
+def category_codes(column: Column, hints: Hints) -> tuple[Floats, list[str]]:
+    """Each row's code from 0, or NaN for a gap, and the text that each code stands for."""
+    found = coded(column)
+    texts, gaps = found.texts, hints.no_category
+    if is_boolean(texts, hints.missing):
+        texts, gaps = [text.lower() for text in texts], hints.missing
+    names = in_order(text for text in texts if text.lower() not in gaps)
+    codes = {name: code for code, name in enumerate(names)}
+    return np.array([codes.get(text, np.nan) for text in texts], np.float64)[found.codes], names
