@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -10,13 +10,15 @@ from agglo.calls import cluster
 from agglo.inputs import Observations, is_table, observations
 from agglo_kernels.errors import InputError
 from agglo_kernels.options import METRICS, Options
-from agglo_kernels.runtime.arrays import Floats, to_host
+from agglo_kernels.runtime.arrays import Array, Floats, to_host
+
+Metric: TypeAlias = str | Callable[[Floats, Floats], float] | None
 
 
 def linkage(
     y: Any,
     method: str = "single",
-    metric: str | Callable[[Floats, Floats], float] | None = None,
+    metric: Metric = None,
     optimal_ordering: bool = False,
     *,
     device: str = "auto",
@@ -31,7 +33,7 @@ def linkage(
         if not len(values):
             raise InputError("the condensed distance matrix is empty")
         metric = "precomputed"
-    elif metric is not None and metric not in METRICS:
+    elif metric is not None and (metric not in METRICS or _scipy_differs(metric, values)):
         values, metric = condensed_distances(to_host(values), method, metric), "precomputed"
         given = Observations(values)
     if optimal_ordering and len(values.shape) == 2:
@@ -41,6 +43,11 @@ def linkage(
     data = y if is_table(y) and metric is None else given  # which may look like distances
     tree = cluster(data, method, metric, device=device)
     return (tree.optimal_order(given) if optimal_ordering else tree).linkage
+
+
+def _scipy_differs(metric: Metric, values: Array) -> bool:
+    """agglo's dice asks only whether a number is 0, while SciPy's multiplies the numbers."""
+    return metric == "dice" and not np.isin(to_host(values), (0, 1)).all()
 
 
 def condensed_distances(rows: Floats, method: str, metric: Any, **parameters: Floats) -> Floats:
