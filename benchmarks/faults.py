@@ -24,9 +24,11 @@ import psutil
 import agglo
 from agglo_kernels.options import METHODS
 from benchmarks.malformed import wrong_answers
-from tests.servers import ServerProcess, wait_until
+from tests.servers import CLIENTS, ServerProcess, wait_until
 
 USES = ("cluster", "stream", "labels", "distances", "submit", "cut", "leave", "cancel", "bad")
+KINDS = list(CLIENTS.values())
+"""Every second client is an AsyncClient."""
 
 
 class Problem(NamedTuple):
@@ -82,8 +84,8 @@ def is_served_rightly(client: agglo.Client, use: str, problem: Problem) -> bool:
 def load(server: ServerProcess, problems: list[Problem], args: argparse.Namespace) -> bool:
     rng = random.Random(args.seed)
 
-    def work(plan: list[tuple[str, Problem]]) -> int:
-        with agglo.Client(server.address) as client:
+    def work(number: int, plan: list[tuple[str, Problem]]) -> int:
+        with KINDS[number % 2](server.address) as client:
             return sum(is_served_rightly(client, *step) for step in plan)
 
     processes = [psutil.Process(server.process.pid), *server.workers()]
@@ -91,7 +93,8 @@ def load(server: ServerProcess, problems: list[Problem], args: argparse.Namespac
     for _ in range(4):
         plan = [(rng.choice(USES), rng.choice(problems)) for _ in range(args.jobs // 4)]
         with ThreadPoolExecutor(args.clients) as pool:
-            right += sum(pool.map(work, (plan[i :: args.clients] for i in range(args.clients))))
+            shares = (plan[i :: args.clients] for i in range(args.clients))
+            right += sum(pool.map(work, range(args.clients), shares))
         time.sleep(1)  # for the last cancelled work to stop
         megabytes.append(sum(process.memory_info().rss for process in processes) // 10**6)
         files.append(sum(process.num_fds() for process in processes))
@@ -109,7 +112,7 @@ def kills(server: ServerProcess, problems: list[Problem], args: argparse.Namespa
 
     def submit_and_follow(seed: int) -> int:
         rng, wrong = random.Random(seed), 0
-        with agglo.Client(server.address) as client:
+        with KINDS[seed % 2](server.address) as client:
             client.info()
             ready.wait()
             while not stop.is_set():
@@ -192,10 +195,10 @@ def damaged(server: ServerProcess, problems: list[Problem], args: argparse.Names
     rng, arrays = random.Random(args.seed), server.state / "arrays"
     results: Counter[str] = Counter()
     uploads: Counter[str] = Counter()
-    with agglo.Client(server.address) as client:
+    with agglo.Client(server.address) as client, KINDS[1](server.address) as awaited:
 
         def read_damaged_result(problem: Problem) -> None:
-            job = client.submit(problem.data, problem.method)
+            job = rng.choice([client, awaited]).submit(problem.data, problem.method)
             job.result()
             damage(arrays / f"{job.id}.result", rng)
             first = rng.randrange(job.rows - 1)

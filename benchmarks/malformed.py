@@ -9,6 +9,7 @@ import grpc
 import numpy as np
 from google.protobuf.message import Message
 
+from agglo_kernels.forms import FORMS
 from agglo_proto.messages import SERVICE
 from agglo_proto.network import NO_PROXY
 from agglo_proto.v1 import clustering_pb2 as pb
@@ -54,6 +55,10 @@ def _bad_uploads(rng: random.Random) -> Iterator[Case]:
         yield "no header", method, [kind(chunk=data)], INVALID
         yield "two headers", method, [first(b""), first()], INVALID
         yield "number type", method, [first(number_type=rng.randint(3, 2**31 - 1))], INVALID
+        part = {"name": rng.choice(["edges", "values", "bits", ""]), "shape": [rows * columns]}
+        form = rng.choice([*FORMS, _text(rng)])
+        parts = {"number_type": pb.NUMBER_TYPE_PARTS, "parts": [part] * rng.randrange(4)}
+        yield "parts", method, [first(form=form, **parts)], INVALID
         flat = rng.choice([[], [0], [0, 3], [2**40, 0], [1] * rng.choice([3, 5000])])
         yield "shape", method, [first(b"", shape=flat)], INVALID
         vast = rng.choice([[2**64 - 1] * 2, [2**63], [1, 2**32], [10**8, 10**6]])
@@ -105,6 +110,8 @@ def _other_faults(rng: random.Random, job: str) -> Iterator[Case]:
     for row in ([1, 2], rng.choice([[], [1], [1, 2, 3], [1, "2"], [None, 2], [[1], 2], [True, 1]])):
         table.rows.add().extend(row)
     yield "table", "Cluster", [table], INVALID
+    points = [{"values": [1, 2]}, {"values": rng.choice([[], [1], [1, 2, 3], [1, math.nan]])}]
+    yield "points", "Cluster", [pb.ClusterRequest(points=points)], INVALID
 
 
 def wrong_answers(address: str, count: int, seed: int) -> list[str]:

@@ -1,13 +1,17 @@
 """What the wire costs: the same work embedded and through a server on loopback.
 
-python -m benchmarks.service
+python -m benchmarks.service [PART ...]
 """
 
+import asyncio
+import os
 import statistics
+import sys
 import tempfile
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -87,14 +91,63 @@ def long_jobs(client: agglo.Client, rng: np.random.Generator) -> None:
         )
 
 
+def async_round_trip(address: str) -> None:
+    data = np.random.default_rng(0).normal(size=(200, 4))
+
+    async def in_turns() -> list[tuple[float, float]]:
+        pairs = []
+        async with agglo.AsyncClient(address) as awaited:
+            with agglo.Client(address) as client:
+                for _ in range(1000):
+                    blocking, began = seconds(lambda: client.cluster(data)), time.perf_counter()
+                    await awaited.cluster(data)
+                    pairs.append((blocking, time.perf_counter() - began))
+        return pairs
+
+    blocking, awaited = 1e3 * np.median(asyncio.run(in_turns()), axis=0)
+    print(f"200 x 4, ward: {awaited:.2f} ms by AsyncClient, {blocking:.2f} ms by Client")
+
+
+def sharing(folder: str) -> None:
+    """How long a second caller's large job takes, behind the backlog of the first."""
+    data = np.random.default_rng(0).normal(size=(20_000, 2))
+    tokens = "the-first-callers-token", "the-second-callers-token"
+    (file := Path(folder, "tokens")).write_text("\n".join(tokens))
+    with (
+        ServerProcess(Path(folder, "shared"), "--device", "cpu", "--tokens-file", file) as server,
+        agglo.Client(server.address, token=tokens[0]) as first,
+        agglo.Client(server.address, token=tokens[1]) as second,
+    ):
+        for backlog in (0, 30, 300, 900):
+            held = first.submit(np.random.default_rng(1).normal(size=(1_000_000, 12)))
+            jobs = [first.submit(data) for _ in range(backlog)]
+            held.delete()  # it kept the worker busy while the backlog grew
+            second.cluster(data)
+            wait = median_seconds(lambda: second.cluster(data), 15)
+            print(f"20,000 x 2 behind another caller's {backlog} such jobs: {1e3 * wait:.0f} ms")
+            for job in reversed(jobs):
+                job.delete()
+
+
 def main() -> None:
+    measures = {each.__name__: each for each in (round_trip, upload, download, long_jobs)}
+    known = [*measures, "async", "sharing"]
+    parts = sys.argv[1:] or known
+    if not set(parts) <= set(known):
+        raise SystemExit(f"the parts are {', '.join(known)}")
+    os.environ["AGGLO_JOB_KEY"] = "the key of the benchmark"
     with (
         tempfile.TemporaryDirectory() as folder,
         ServerProcess(folder, "--device", "cpu") as server,
         agglo.Client(server.address) as client,
     ):
-        for measure in (round_trip, upload, download, long_jobs):
-            measure(client, np.random.default_rng(0))
+        for part in parts:
+            if part == "async":
+                async_round_trip(server.address)
+            elif part == "sharing":
+                sharing(folder)
+            else:
+                measures[part](client, np.random.default_rng(0))
 
 
 if __name__ == "__main__":

@@ -1,11 +1,15 @@
 """Real servers on loopback, for tests and benchmarks."""
 
+import asyncio
+import inspect
 import json
 import multiprocessing
 import os
 import subprocess
 import sys
+import threading
 import time
+from functools import partial
 from pathlib import Path
 
 import psutil
@@ -38,6 +42,61 @@ def status_of(call):
     with pytest.raises(agglo.ServerError) as caught:
         call()
     return caught.value.status
+
+
+class Awaited:
+    """An AsyncClient or AsyncJob that looks like a blocking one, so that one test serves both.
+
+    The calls of a client and of its jobs run on one event loop, in a thread.
+    """
+
+    def __init__(self, subject, loop):
+        self._subject, self._loop = subject, loop
+
+    def _await(self, awaitable):
+        async def run():
+            return await awaitable
+
+        return asyncio.run_coroutine_threadsafe(run(), self._loop).result()
+
+    def _iterate(self, merges):
+        async def step():
+            return await anext(merges, None)
+
+        try:
+            yield from iter(lambda: self._await(step()), None)
+        finally:
+            if self._loop.is_running():
+                self._await(merges.aclose())
+
+    def _call(self, method, /, *arguments, **options):
+        result = method(*arguments, **options)
+        result = self._iterate(result) if inspect.isasyncgen(result) else self._await(result)
+        return Awaited(result, self._loop) if isinstance(result, agglo.AsyncJob) else result
+
+    def __getattr__(self, name):
+        found = getattr(self._subject, name)
+        return partial(self._call, found) if callable(found) else found
+
+
+class AwaitedClient(Awaited):
+    def __init__(self, *arguments, **options):
+        super().__init__(agglo.AsyncClient(*arguments, **options), asyncio.new_event_loop())
+        self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
+
+    def __enter__(self):
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_):
+        self.close()
+        self._await(self._loop.shutdown_asyncgens())
+        self._loop.call_soon_threadsafe(self._loop.stop)
+        self._thread.join()
+        self._loop.close()
+
+
+CLIENTS = {"blocking": agglo.Client, "async": AwaitedClient}
 
 
 class ServerProcess:

@@ -6,8 +6,12 @@ from typing import TYPE_CHECKING, Any
 from agglo_kernels.errors import CapacityError, DeviceError, InputError
 
 if TYPE_CHECKING:
-    from agglo.calls import Merge, cluster, distances, labels, stream
+    from agglo import hierarchy
+    from agglo.callbacks import Merge
+    from agglo.calls import cluster, distances, labels, stream
     from agglo.estimator import AgglomerativeClustering
+    from agglo.remote.async_client import AsyncClient
+    from agglo.remote.async_job import AsyncJob
     from agglo.remote.client import Client
     from agglo.remote.errors import ServerError
     from agglo.remote.job import Job
@@ -17,6 +21,8 @@ if TYPE_CHECKING:
 
 __all__ = [
     "AgglomerativeClustering",
+    "AsyncClient",
+    "AsyncJob",
     "CapacityError",
     "Client",
     "DeviceError",
@@ -28,6 +34,7 @@ __all__ = [
     "Tree",
     "cluster",
     "distances",
+    "hierarchy",
     "labels",
     "linkage",
     "load",
@@ -37,8 +44,11 @@ __all__ = [
 
 # Loaded on first use, so that a call pays only for the libraries that it needs.
 _HOMES = {
-    "calls": ("Merge", "cluster", "distances", "labels", "stream"),
+    "callbacks": ("Merge",),
+    "calls": ("cluster", "distances", "labels", "stream"),
     "estimator": ("AgglomerativeClustering",),
+    "remote.async_client": ("AsyncClient",),
+    "remote.async_job": ("AsyncJob",),
     "remote.client": ("Client",),
     "remote.errors": ("ServerError",),
     "remote.job": ("Job",),
@@ -49,6 +59,8 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
+    if name == "hierarchy":
+        return import_module("agglo.hierarchy")
     for module, names in _HOMES.items():
         if name in names:
             value = globals()[name] = getattr(import_module(f"agglo.{module}"), name)

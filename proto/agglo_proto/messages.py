@@ -1,7 +1,5 @@
 """Options, tasks, arrays and events, to and from their messages."""
 
-from collections.abc import Iterable, Iterator
-
 import numpy as np
 
 from agglo_kernels.errors import InputError
@@ -15,7 +13,7 @@ from agglo_proto.v1 import clustering_pb2 as pb
 
 SERVICE = pb.DESCRIPTOR.services_by_name["ClusteringService"]
 JOB_METHODS = {name for name in SERVICE.methods_by_name if "Job" in name} | {"ReadAttachment"}
-"""The methods for which it matters who is calling."""
+"""The methods to which a client sends its job key."""
 _DENSE_TYPES = {
     pb.NUMBER_TYPE_UNSPECIFIED: "<f8",
     pb.NUMBER_TYPE_FLOAT64: "<f8",
@@ -120,25 +118,25 @@ def read_started(message: pb.Started) -> Started:
     return Started(message.rows, options, scaling)
 
 
-def read_events(messages: Iterable[pb.Event]) -> Iterator[Event]:
-    """Arrays in these events are read-only. Labels may come in several events."""
-    rows = 0
-    for message in messages:
-        match message.WhichOneof("kind"):
-            case "started":
-                rows = message.started.rows
-                yield read_started(message.started)
-            case "progress":
-                progress = message.progress
-                yield Progress(progress.stage, progress.done, progress.total)
-            case "merges":
-                block = message.merges
-                yield Merges(block.first, np.frombuffer(block.records, "<f8").reshape(-1, 4))
-            case "labels":
-                yield Labels(np.frombuffer(message.labels.records, "<i8"))
-            case "distances":
-                block = message.distances
-                distances = np.frombuffer(block.records, "<f8").reshape(-1, rows)
-                yield DistanceRows(block.first, distances)
-            case "finished":
-                yield Finished(tuple(message.finished.algorithm))
+def read_event(message: pb.Event, rows: int) -> Event | None:
+    """An event of a job with that many rows, or None for a kind from a newer release.
+
+    Its arrays are read-only. Labels may come in several events.
+    """
+    match message.WhichOneof("kind"):
+        case "started":
+            return read_started(message.started)
+        case "progress":
+            progress = message.progress
+            return Progress(progress.stage, progress.done, progress.total)
+        case "merges":
+            block = message.merges
+            return Merges(block.first, np.frombuffer(block.records, "<f8").reshape(-1, 4))
+        case "labels":
+            return Labels(np.frombuffer(message.labels.records, "<i8"))
+        case "distances":
+            block = message.distances
+            return DistanceRows(block.first, np.frombuffer(block.records, "<f8").reshape(-1, rows))
+        case "finished":
+            return Finished(tuple(message.finished.algorithm))
+    return None

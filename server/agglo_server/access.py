@@ -25,6 +25,18 @@ class Caller(NamedTuple):
     """The uid of the calling process, if the system tells."""
     checks_user: bool = False
     """False behind a proxy, where a connection says nothing about the caller."""
+    connection: str = ""
+    """The address that it calls from."""
+
+    @property
+    def account(self) -> str:
+        """Whose turns and limits the call counts against."""
+        return account_of(self.owner, self.user) or self.connection
+
+
+def account_of(owner: str, user: int | None) -> str:
+    """The user comes first, since anyone can make up another job key."""
+    return owner if user is None else f"user:{user}"
 
 
 class Access:
@@ -43,7 +55,7 @@ class Access:
                 "or --behind-proxy if something in front of this server provides both"
             )
 
-    def caller(self, context: "grpc.aio.ServicerContext[Any, Any]", about_jobs: bool) -> Caller:
+    def caller(self, context: "grpc.aio.ServicerContext[Any, Any]") -> Caller:
         metadata: dict[str, Any] = dict(context.invocation_metadata() or ())
         if self._tokens is not None:
             scheme, _, token = str(metadata.get("authorization", "")).partition(" ")
@@ -57,16 +69,14 @@ class Access:
             return Caller(
                 f"certificate:{_digest(repr(sorted(names)).encode())}", authenticated=True
             )
-        if not about_jobs:
-            return Caller()
         owner = ""
         if (key := metadata.get(JOB_KEY_HEADER)) is not None:
             if len(key) < 16:
                 raise InputError(f"{JOB_KEY_HEADER} must have 16 or more characters")
             owner = f"key:{_digest(key.encode())}"
-        if self._behind_proxy:
-            return Caller(owner)
-        return Caller(owner, user=user_of(context.peer(), self.address), checks_user=True)
+        peer = context.peer()
+        user = None if self._behind_proxy else user_of(peer, self.address)
+        return Caller(owner, user=user, checks_user=not self._behind_proxy, connection=peer)
 
 
 def _digest(secret: bytes) -> str:

@@ -18,7 +18,7 @@ from agglo_proto.messages import SERVICE
 from agglo_proto.network import KEEPALIVE, split_address
 from agglo_server.access import Access
 from agglo_server.errors import StartError, StatusError
-from agglo_server.jobs.admission import Admission
+from agglo_server.jobs.admission import MESSAGE_BYTES, PLAIN_BYTES, Admission
 from agglo_server.jobs.runner import Runner
 from agglo_server.jobs.worker import find_devices
 from agglo_server.logs import log, start_logging
@@ -35,11 +35,15 @@ class _Health(health.aio.HealthServicer):  # type: ignore[misc]
             await self.set(name, answers.SERVING if serving else answers.NOT_SERVING)
 
     def server(
-        self, address: str, credentials: grpc.ServerCredentials | None
+        self, address: str, credentials: grpc.ServerCredentials | None, largest: int
     ) -> tuple[grpc.aio.Server, str]:
-        """A server that answers health checks, not yet started, and the address that it got."""
+        """A server that answers health checks, not yet started, and the address that it got.
+
+        gRPC itself cuts off a call with a message of over `largest` bytes.
+        """
         # With so_reuseport, a second server would silently share the port.
-        server = grpc.aio.server(options=[*KEEPALIVE, ("grpc.so_reuseport", 0)])
+        options = *KEEPALIVE, ("grpc.so_reuseport", 0), ("grpc.max_receive_message_length", largest)
+        server = grpc.aio.server(options=options)
         health_pb2_grpc.add_HealthServicer_to_server(self, server)
         try:
             if credentials is None:
@@ -61,10 +65,11 @@ async def _serve(settings: Settings) -> None:
     access, status = Access(settings), _Health()
     await status.set_serving(serving=False)
     async with AsyncExitStack() as stack:
-        server, address = status.server(settings.listen, access.credentials)
+        # With room above the limit, a request that is too large gets advice and a line in the log.
+        server, address = status.server(settings.listen, access.credentials, 4 * PLAIN_BYTES)
         access.address = address
         if settings.health_listen:
-            health_server, where = status.server(settings.health_listen, None)
+            health_server, where = status.server(settings.health_listen, None, MESSAGE_BYTES)
             await health_server.start()
             stack.push_async_callback(health_server.stop, None)
             log.info(f"health on {where}")

@@ -79,7 +79,9 @@ class Settings:
     max_upload_bytes: int = _option(64 * GIB, size, "BYTES", "of one upload, such as 64GiB")
     max_distance_bytes: int = _option(4 * GIB, size, "BYTES", "of a matrix of distances")
     max_uploads: int = _option(128, count, "N", "uploads of several messages in flight")
-    max_queue: int = _option(1000, count, "N", "waiting large jobs, and as many small ones")
+    max_queue: int = _option(1000, count, "N", "a caller's waiting large jobs, and as many small")
+    max_total_queue: int = _option(10_000, count, "N", "the same for all callers together")
+    max_stored_bytes: int = _option(256 * GIB, size, "BYTES", "of one caller's submitted jobs")
     stall_seconds: float = _option(
         10.0, duration, "SECONDS", "how far a caller may lag before it is dropped to make room"
     )

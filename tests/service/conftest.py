@@ -10,7 +10,7 @@ import pytest
 import agglo
 from agglo_proto.network import NO_PROXY
 from agglo_proto.v1.clustering_pb2_grpc import ClusteringServiceStub
-from tests.servers import ServerProcess
+from tests.servers import CLIENTS, ServerProcess
 
 HERE = Path(__file__).parent
 
@@ -30,8 +30,8 @@ class ScriptedServer(ServerProcess):
         self._stack.callback(self.kill)
         return super().start()
 
-    def client(self, **options):
-        return self._stack.enter_context(agglo.Client(self.address, **options))
+    def client(self, kind=agglo.Client, **options):
+        return self._stack.enter_context(kind(self.address, **options))
 
     def stub(self, *options):
         own_connection = "grpc.use_local_subchannel_pool", 1
@@ -62,6 +62,29 @@ class ScriptedServer(ServerProcess):
         )
         self.file(job_id := "00000000000000a1", "result").write_bytes(linkage.tobytes() + names)
         return job_id
+
+
+@pytest.fixture(params=CLIENTS)
+def kind(request):
+    """Each kind of client."""
+    return CLIENTS[request.param]
+
+
+@pytest.fixture
+def either_client(kind, server_address):
+    with kind(server_address) as client:
+        yield client
+
+
+@pytest.fixture(params=["embedded", *(f"remote-{name}" for name in CLIENTS)])
+def api(request):
+    """The same calls, in this process and through a server with each kind of client."""
+    if request.param == "embedded":
+        yield agglo
+    else:
+        kind = CLIENTS[request.param.removeprefix("remote-")]
+        with kind(request.getfixturevalue("server_address")) as client:
+            yield client
 
 
 @pytest.fixture

@@ -56,7 +56,7 @@ def assert_jobs_are_private(first, second):
     assert second.jobs() == [] and status_of(lambda: second.job(job.id)) == "NOT_FOUND"
     other = second.submit(job_data(), request_id="same")
     assert other.id != job.id
-    other.id = job.id
+    other._async.id = job.id
     for call in (other.result, other.cancel, lambda: other.cut(2), lambda: list(other.stream())):
         assert status_of(call) == "NOT_FOUND"
     other.delete()

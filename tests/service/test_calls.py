@@ -116,7 +116,8 @@ WIDE = np.random.default_rng(2).normal(size=(300, 1000))  # several chunks
         (WIDE[::-1, ::2], {"scale": "unit"}),
     ],
 )
-def test_remote_results_have_the_same_bits(client, data, options):
+def test_remote_results_have_the_same_bits(either_client, data, options):
+    client = either_client
     here, there = agglo.cluster(data, **options), client.cluster(data, **options)
     assert here.linkage.tobytes() == there.linkage.tobytes()
     assert here.options == there.options

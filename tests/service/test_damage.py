@@ -120,7 +120,20 @@ def test_a_damaged_scaling_is_data_loss(scripted):
     spread = np.float64(4).tobytes()
     database.write_bytes(database.read_bytes().replace(spread, bytes(8)))
     client = server.start().client()
-    assert status_of(lambda: client.job(job_id).result()) == "DATA_LOSS"
+    assert status_of(client.job(job_id).result) == "DATA_LOSS"
+
+
+def test_a_job_whose_record_is_damaged_can_be_listed_and_deleted(scripted):
+    server = scripted().start()
+    client, (lost, intact) = server.client(), (finished_job(server) for _ in range(2))
+    server.kill()
+    with closing(sqlite3.connect(server.state / "jobs.sqlite3")) as database, database:
+        database.execute("UPDATE jobs SET request = zeroblob(40) WHERE id = ?", [lost.id])
+    server.start()
+    assert status_of(lost.result) == "DATA_LOSS"
+    assert [job.state for job in client.jobs()] == ["failed", "succeeded"]
+    lost.delete()
+    assert server.stored_files() == [f"{intact.id}.result"]
 
 
 def test_no_damaged_merge_reaches_a_client(scripted):

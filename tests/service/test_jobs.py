@@ -21,7 +21,8 @@ from tests.service.scripts import CRASH, DRIFT, HOLD, LARGE, SMALL, chain, job_d
 POINTS = np.random.default_rng(0).normal(size=(60, 3))
 
 
-def test_a_job_is_picked_up_by_another_client(client, server_address):
+def test_a_job_is_picked_up_by_another_client(either_client, server_address):
+    client = either_client
     frame = pd.DataFrame(POINTS, [f"é{row}" for row in range(60)], ["x", "y", "z"])
     options = {"scale": "standard", "weights": np.linspace(0.1, 3, 60)}
     expected = agglo.cluster(frame, **options)
@@ -45,13 +46,13 @@ def test_a_job_is_picked_up_by_another_client(client, server_address):
         job.status()
 
 
-def test_a_job_of_one_row(client):
-    job = client.submit([[1.0]])
+def test_a_job_of_one_row(either_client):
+    job = either_client.submit([[1.0]])
     assert job.result().rows == 1 and job.cut(1).tolist() == [0]
 
 
-def test_bad_data_fails_the_job_with_its_own_error(client):
-    job = client.submit([[0, 1], [np.inf, 2]])
+def test_bad_data_fails_the_job_with_its_own_error(either_client):
+    job = either_client.submit([[0, 1], [np.inf, 2]])
     with pytest.raises(agglo.InputError, match="row 1, column 0"):
         job.result()
     assert job.status().state == "failed" and "row 1" in job.status().error
@@ -90,9 +91,9 @@ def test_only_submit_stores_and_only_for_its_owner(scripted):
     wait_until(lambda: "closed" in server.notes())
 
 
-def test_jobs_and_streams_survive_a_killed_server(scripted):
+def test_jobs_and_streams_survive_a_killed_server(scripted, kind):
     server = scripted().start()
-    client = server.client()
+    client = server.client(kind)
     finished = client.submit(job_data())
     finished.result()
     running, queued = (client.submit(job_data(HOLD, LARGE)) for _ in range(2))
@@ -229,11 +230,11 @@ def test_the_state_folder_has_one_server_and_a_format(scripted):
     assert "newer agglo" in second.refusal()
 
 
-def test_a_wrong_address_fails_at_once_and_a_lost_server_in_time(scripted):
+def test_a_wrong_address_fails_at_once_and_a_lost_server_in_time(scripted, kind):
     server = scripted().start()
-    job = server.client(reconnect_seconds=0.2).submit(job_data(HOLD))
+    job = server.client(kind, reconnect_seconds=0.2).submit(job_data(HOLD))
     server.kill()
-    for call in (job.result, job.status, lambda: server.client().submit(job_data())):
+    for call in (job.result, job.status, lambda: server.client(kind).submit(job_data())):
         with pytest.raises(agglo.ServerError, match=server.address) as caught:
             call()
         assert caught.value.status == "UNAVAILABLE"

@@ -7,19 +7,24 @@ import numpy as np
 import pytest
 
 import agglo
+from agglo_kernels.graph.distance_list import DISTANCE_LIST
 from agglo_kernels.options import Options
+from agglo_kernels.prepare.intake import Outline, Part
 from agglo_kernels.runtime.memory import memory_needed
+from agglo_kernels.task import Task
 from agglo_proto.layout import Layout
 from agglo_proto.v1 import clustering_pb2 as pb
-from agglo_server.settings import parse_settings
+from agglo_server.jobs.admission import Admission
+from agglo_server.jobs.spec import JobSpec
+from agglo_server.settings import Settings, parse_settings
 from tests.servers import wait_until
 from tests.service.scripts import HOLD, LARGE, SMALL, job_data
 
 
-def test_stated_limits(scripted):
+def test_stated_limits(scripted, kind):
     limits = "--max-rows", 100, "--max-columns", 50, "--max-upload-bytes", "8KiB"
     server = scripted(*limits).start()
-    client = server.client()
+    client = server.client(kind)
     assert client.cluster(np.zeros((100, 10))).rows == 100
     for shape, option in (((101, 1), "rows"), ((1, 51), "columns"), ((5, 4_000_000), "columns")):
         for call in (client.cluster, client.submit):
@@ -28,6 +33,27 @@ def test_stated_limits(scripted):
     with pytest.raises(agglo.CapacityError, match="8,800 bytes"):
         client.cluster(np.zeros((100, 10)), weights=np.ones(100))
     assert len(server.notes()) == 1 and not server.state.exists()
+
+
+def admitted(form, shape, options, **parts):
+    outline = Outline(form, shape, tuple(Part(name, *part) for name, part in parts.items()))
+    spec = JobSpec(Task("merges", options), Layout(outline))
+    Admission(Settings(memory=16 << 30)).check(spec)
+    return spec
+
+
+def test_a_graph_is_judged_by_its_edges():
+    def graph(rows, edges, method="single", absent=None):
+        options = Options(method, "precomputed", absent=absent)
+        parts = {"edges": ((edges, 2), "<i4"), "values": ((edges,), "<f8")}
+        return admitted(DISTANCE_LIST, (rows, rows), options, **parts)
+
+    assert graph(100_000, 200_000).is_small
+    assert 160e6 < graph(2_000_000, 10_000_000).working_bytes < 8e9
+    with pytest.raises(agglo.CapacityError, match="--memory"):
+        graph(100_000, 10**9)
+    with pytest.raises(agglo.CapacityError, match="--memory"):
+        graph(100_000, 200_000, "ward", absent=1.0)  # which fills the whole matrix
 
 
 def test_large_jobs_wait_for_memory_and_impossible_ones_are_refused(scripted):
@@ -59,6 +85,7 @@ def test_an_aborted_upload_is_never_clustered(scripted):
     requests.put(None)
     wait_until(lambda: not server.stored_files())
     assert server.client().jobs() == [] and server.notes() == []
+    assert server.log()[-1]["message"] == "call cut off"  # not an upload that was too short
 
 
 @pytest.mark.parametrize("stall_seconds", [1000, 1e-9])

@@ -47,6 +47,28 @@ def test_plain_numbers_are_checked(channel, rows, words):
     assert caught.value.code() is grpc.StatusCode.INVALID_ARGUMENT
 
 
+def test_points_take_thousands_of_embeddings(channel):
+    data = np.random.default_rng(0).normal(size=(2000, 384))
+    request = pb.ClusterRequest(points=[{"values": row} for row in data.tolist()], cut={"k": 7})
+    labels = ClusteringServiceStub(channel).Cluster(request).labels
+    assert labels == agglo.labels(data, k=7).tolist()
+
+
+def test_the_log_has_the_status_that_the_client_got(scripted):
+    server = scripted().start()
+    stub, point = server.stub(), pb.Point(values=[0.5] * 100_000)
+    for request, status, words in (
+        ({"points": [point] * 90}, "RESOURCE_EXHAUSTED", "in chunks"),
+        ({"rows": [[0.5] * 100_000] * 4}, "RESOURCE_EXHAUSTED", "use points"),
+        ({"rows": [[], []]}, "INVALID_ARGUMENT", "fill points"),
+        ({"rows": [[1]], "points": [point]}, "INVALID_ARGUMENT", "not both"),
+        ({"points": [point, {}]}, "INVALID_ARGUMENT", "row 1 has 0"),
+    ):
+        with pytest.raises(grpc.RpcError, match=words) as caught:
+            stub.Cluster(pb.ClusterRequest(**request))
+        assert caught.value.code().name == server.log()[-1]["status"] == status
+
+
 def test_chunks_may_split_a_number(channel):
     content = np.array([0.0, 1, 5]).tobytes()
     first = pb.ComputeRequest(upload=pb.Upload(shape=[3]), task=pb.Task(cut=pb.Cut(k=2)))
@@ -81,7 +103,7 @@ def test_a_proxy_variable_does_not_capture_the_connection(server_address, monkey
         assert client.info().devices
 
 
-def test_an_answer_that_ends_early_is_no_tree():
+def test_an_answer_that_ends_early_is_no_tree(kind):
     def started_only(requests, context):
         yield pb.ComputeResponse(events=[{"started": {"rows": 3}}]).SerializeToString()
 
@@ -91,7 +113,7 @@ def test_an_answer_that_ends_early_is_no_tree():
     port = server.add_insecure_port("127.0.0.1:0")
     server.start()
     try:
-        client = agglo.Client(f"127.0.0.1:{port}")
+        client = kind(f"127.0.0.1:{port}")
         with client, pytest.raises(agglo.ServerError, match="before it was whole"):
             client.cluster([0, 1, 5])
     finally:

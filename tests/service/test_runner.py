@@ -6,23 +6,23 @@ import pytest
 
 import agglo
 from agglo_server.probe import is_serving
-from tests.servers import wait_until
+from tests.servers import status_of, wait_until
 from tests.service.scripts import BREAK, CRASH, HANG, HOLD, LARGE, SMALL, job_data
 
 
-def test_leaving_a_stream_stops_the_computation(scripted):
+def test_leaving_a_stream_stops_the_computation(scripted, kind):
     server = scripted().start()
     workers = server.workers()
-    for _ in server.client().stream(job_data(HOLD)):
+    for _ in server.client(kind).stream(job_data(HOLD)):
         break  # merges have come, though the job cannot have ended
     wait_until(lambda: "closed" in server.notes())
 
-    client = server.client()
+    client = server.client(kind)
     stream = client.stream(job_data(HOLD))
     next(stream)
     client.close()
     wait_until(lambda: server.notes().count("closed") == 2)
-    assert server.workers() == workers
+    assert status_of(lambda: list(stream)) == "CANCELLED" and server.workers() == workers
 
 
 def test_a_kernel_that_ignores_a_cancel_is_killed(scripted):

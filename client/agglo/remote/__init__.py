@@ -1,1 +1,1 @@
-"""The SDK for a server: `Client` and its jobs."""
+"""The SDK for a server. `AsyncClient` holds the logic, and `Client` runs it without a loop."""

@@ -7,10 +7,10 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from agglo.job_input import JobInput
 from agglo_kernels.prepare.intake import Structured, as_numbers, outline_of
 from agglo_kernels.prepare.weights import checked_weights
-from agglo_kernels.runtime.arrays import Array, to_host
-from agglo_kernels.task import Task
+from agglo_kernels.runtime.arrays import to_host
 from agglo_proto.layout import Layout
 from agglo_proto.messages import layout_message
 from agglo_proto.network import CHUNK_BYTES
@@ -20,7 +20,8 @@ Request = TypeVar("Request", pb.ComputeRequest, pb.SubmitJobRequest)
 
 
 class Upload:
-    def __init__(self, task: Task, data: Array, weights: Array | None) -> None:
+    def __init__(self, given: JobInput) -> None:
+        task, data, weights = given.task, given.values, given.weights
         if isinstance(data, Structured):
             self._arrays, outline = list(data.arrays.values()), outline_of(data)
         else:
@@ -30,7 +31,9 @@ class Upload:
             outline = Layout.dense(array.shape, dtype).outline
         task.check(outline.shape)
         self.rows, self._layout = task.rows(outline.shape), Layout(outline, weights is not None)
-        self.weights = None if weights is None else checked_weights(weights, self.rows)
+        if weights is not None:
+            given = given._replace(weights=checked_weights(weights, self.rows))
+        self.given = given
 
     def requests(self, first: Request, attachment: bytes = b"") -> Request | Iterator[Request]:
         """One request if the upload fits in `first`, or else an iterator of requests."""
@@ -40,7 +43,7 @@ class Upload:
         return next(requests) if size <= CHUNK_BYTES else requests
 
     def _split(self, first: Request, attachment: bytes) -> Iterator[Request]:
-        weights = () if self.weights is None else _pieces(self.weights, "<f8")
+        weights = () if self.given.weights is None else _pieces(self.given.weights, "<f8")
         extra = _pieces(np.frombuffer(attachment, np.uint8), "u1")
         request, chunk = first, b""
         for piece in chain(self._array_pieces(), weights, extra):

@@ -176,17 +176,25 @@ class Merge(_message.Message):
     size: int
     def __init__(self, left: _Optional[int] = ..., right: _Optional[int] = ..., height: _Optional[float] = ..., size: _Optional[int] = ...) -> None: ...
 
+class Point(_message.Message):
+    __slots__ = ("values",)
+    VALUES_FIELD_NUMBER: _ClassVar[int]
+    values: _containers.RepeatedScalarFieldContainer[float]
+    def __init__(self, values: _Optional[_Iterable[float]] = ...) -> None: ...
+
 class ClusterRequest(_message.Message):
-    __slots__ = ("rows", "weights", "options", "cut")
+    __slots__ = ("points", "rows", "weights", "options", "cut")
+    POINTS_FIELD_NUMBER: _ClassVar[int]
     ROWS_FIELD_NUMBER: _ClassVar[int]
     WEIGHTS_FIELD_NUMBER: _ClassVar[int]
     OPTIONS_FIELD_NUMBER: _ClassVar[int]
     CUT_FIELD_NUMBER: _ClassVar[int]
+    points: _containers.RepeatedCompositeFieldContainer[Point]
     rows: _containers.RepeatedCompositeFieldContainer[_struct_pb2.ListValue]
     weights: _containers.RepeatedScalarFieldContainer[float]
     options: Options
     cut: Cut
-    def __init__(self, rows: _Optional[_Iterable[_Union[_struct_pb2.ListValue, _Mapping]]] = ..., weights: _Optional[_Iterable[float]] = ..., options: _Optional[_Union[Options, _Mapping]] = ..., cut: _Optional[_Union[Cut, _Mapping]] = ...) -> None: ...
+    def __init__(self, points: _Optional[_Iterable[_Union[Point, _Mapping]]] = ..., rows: _Optional[_Iterable[_Union[_struct_pb2.ListValue, _Mapping]]] = ..., weights: _Optional[_Iterable[float]] = ..., options: _Optional[_Union[Options, _Mapping]] = ..., cut: _Optional[_Union[Cut, _Mapping]] = ...) -> None: ...
 
 class ClusterResponse(_message.Message):
     __slots__ = ("options", "merges", "labels")

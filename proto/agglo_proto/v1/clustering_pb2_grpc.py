@@ -113,7 +113,7 @@ class ClusteringServiceServicer(object):
     """
 
     def Cluster(self, request, context):
-        """Clusters a small table of plain numbers in one request and one response. Stores nothing.
+        """Clusters a table of plain numbers in one request and one response. Stores nothing.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

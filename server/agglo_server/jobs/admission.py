@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from grpc import StatusCode
 
-from agglo_kernels.errors import CapacityError
+from agglo_kernels.errors import CapacityError, InputError
 from agglo_kernels.runtime.limits import memory_available
 from agglo_proto.network import CHUNK_BYTES
 from agglo_server.errors import StatusError
@@ -20,6 +20,8 @@ T = TypeVar("T")
 
 PLAIN_ROWS = 20_000
 """The most rows in plain numbers, whose merges must fit one message."""
+MESSAGE_BYTES, PLAIN_BYTES = 4 << 20, 64 << 20
+"""The most that a request may take, and a request of points in plain numbers."""
 _SLOWEST_BYTES_PER_SECOND = 100_000
 
 
@@ -73,13 +75,17 @@ class Admission:
 
     def limits(self) -> dict[str, int]:
         stated = {name: n for name, n in vars(self._settings).items() if name.startswith("max_")}
-        return stated | {"memory": self.memory, "max_plain_rows": PLAIN_ROWS}
+        return stated | {
+            "memory": self.memory,
+            "max_plain_rows": PLAIN_ROWS,
+            "max_plain_bytes": PLAIN_BYTES,
+        }
 
     def check(self, spec: JobSpec) -> None:
         """Refuse, from its declared shape, what could never run here."""
         settings, task = self._settings, spec.task
         task.check(spec.layout.shape)
-        spec.form.memory_needed(spec.layout.outline, task.options.resolved())  # refuses wrong parts
+        spec.memory_needed()  # refuses wrong parts
         _at_most(spec.rows, "rows", settings.max_rows, "max-rows")
         if task.options.metric != "precomputed":
             _at_most(spec.columns, "columns", settings.max_columns, "max-columns")
@@ -87,6 +93,8 @@ class Admission:
             spec.upload_bytes, "bytes to upload", settings.max_upload_bytes, "max-upload-bytes"
         )
         if task.output == "distances":
+            if not spec.form.has_points:
+                raise InputError(f"{spec.layout.outline.form} input has no matrix of distances")
             limit = settings.max_distance_bytes
             _at_most(spec.output_bytes, "bytes of distances", limit, "max-distance-bytes")
         if not spec.is_small:

@@ -28,8 +28,9 @@ def new_id() -> str:
 class Job(ABC):
     """The worker never waits for a reader: each follows the result file at its own pace."""
 
-    def __init__(self, job_id: str, spec: JobSpec) -> None:
+    def __init__(self, job_id: str, spec: JobSpec, account: str) -> None:
         self.id = job_id
+        self.account = account
         self.spec = spec
         self.started: pb.Started | None = None
         self.done = 0
@@ -123,10 +124,10 @@ class Job(ABC):
 
 
 class OneShotJob(Job):
-    """A job that ends with its call, and is kept in memory only."""
+    """A job that ends with its call, and leaves nothing on the disk."""
 
-    def __init__(self, spec: JobSpec, source: BinaryIO, result: BinaryIO) -> None:
-        super().__init__(new_id(), spec)
+    def __init__(self, spec: JobSpec, account: str, source: BinaryIO, result: BinaryIO) -> None:
+        super().__init__(new_id(), spec, account)
         self.source = source
         self.result = result
 
@@ -141,7 +142,10 @@ class OneShotJob(Job):
 
 
 def memory_file() -> BinaryIO:
-    """A nameless file that another process can map. Unlike /dev/shm, it has no size limit."""
+    """A nameless file that another process can map. Unlike /dev/shm, it has no size limit.
+
+    macOS has no such files in memory, so there it is in the temporary folder.
+    """
     if hasattr(os, "memfd_create"):
         return os.fdopen(os.memfd_create("agglo"), "r+b")
     return tempfile.TemporaryFile()

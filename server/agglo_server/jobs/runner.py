@@ -5,10 +5,11 @@ from collections.abc import Sequence
 
 from grpc import StatusCode
 
-from agglo_kernels.errors import CapacityError, DeviceError
+from agglo_kernels.errors import DeviceError
 from agglo_server.errors import Failure, StatusError, failure_of
 from agglo_server.jobs.admission import Admission
 from agglo_server.jobs.job import Job
+from agglo_server.jobs.queue import Queue
 from agglo_server.jobs.spec import JobSpec
 from agglo_server.jobs.worker import Worker
 from agglo_server.logs import log
@@ -23,7 +24,6 @@ class Runner:
     def __init__(self, devices: Sequence[str], settings: Settings, admission: Admission) -> None:
         self.devices = devices
         self._draining = False
-        self._max_queue = settings.max_queue
         self._admission = admission
         # Workers for small jobs come first, to leave the others free for large jobs.
         self._workers = [
@@ -31,7 +31,7 @@ class Runner:
             for small_only in [True] + [False] * settings.workers
             for device in devices
         ]
-        self._waiting: list[Job] = []
+        self._waiting = Queue(settings)
         self._running: dict[Job, Worker] = {}
         self._idle: dict[Worker, asyncio.Future[Job]] = {}
         self._broken: set[Worker] = set()
@@ -62,16 +62,12 @@ class Runner:
     def is_busy(self) -> bool:
         return bool(self._running)
 
-    def check(self, spec: JobSpec) -> None:
+    def check(self, spec: JobSpec, account: str) -> None:
         """Refuse a job that the queue or the devices cannot take now."""
         if self._draining:
             raise StatusError(StatusCode.UNAVAILABLE, "the server is shutting down")
         self.check_device(spec)
-        if sum(job.spec.is_small == spec.is_small for job in self._waiting) >= self._max_queue:
-            raise CapacityError(
-                f"the server's queue is full at {self._max_queue:,} jobs (--max-queue); "
-                "try again later"
-            )
+        self._waiting.check(spec, account)
 
     def check_device(self, spec: JobSpec) -> None:
         if not self._workers_for(spec):
@@ -84,7 +80,7 @@ class Runner:
     def add(self, job: Job) -> None:
         if job.spec.durable or not job.spec.is_small:  # the rest are too brief to log
             log.info("job queued", job=job.id, shape=job.spec.layout.shape)
-        self._waiting.append(job)
+        self._waiting.add(job)
         self._dispatch()
 
     def cancel(self, job: Job) -> None:
@@ -92,11 +88,11 @@ class Runner:
         job.cancelled = True
         if job in self._running:
             self._running[job].cancel()
-        elif job in self._waiting:
-            self._waiting.remove(job)
+        else:
+            self._waiting.discard(job)
 
     def _workers_for(self, spec: JobSpec) -> list[Worker]:
-        wanted = spec.task.options.device
+        wanted = spec.device
         if wanted == "auto":  # only a worker that sees a GPU can judge whether to use it
             wanted = "cuda" if len(self.devices) > 1 else "cpu"
         elif wanted.startswith("cuda:"):
@@ -110,27 +106,34 @@ class Runner:
         ]
 
     def _dispatch(self) -> None:
-        """Start jobs in order of arrival, as far as there are workers and memory for them."""
+        """Start jobs in turn, as far as there are workers and memory for them."""
+        while self._idle and (found := self._next_in_turn()):
+            job, worker = found
+            self._waiting.discard(job)
+            self._waiting.end_turn(job)
+            self._running[job], job.running = worker, True
+            self._admission.working_bytes += job.spec.working_bytes
+            self._idle.pop(worker).set_result(job)
+
+    def _next_in_turn(self) -> tuple[Job, Worker] | None:
         awaiting_memory = False
-        for job in list(self._waiting):
-            if not self._idle:
-                return
-            spec = job.spec
-            if (self._draining and spec.durable) or (awaiting_memory and not spec.is_small):
-                continue
-            if job.is_suspect and any(other.is_suspect for other in self._running):
-                continue  # run suspects one at a time, to find which one kills the server
-            worker = next((w for w in self._workers_for(spec) if w in self._idle), None)
+        for line in self._waiting.lines():
+            worker = next((w for w in self._workers_for(line[0].spec) if w in self._idle), None)
             if worker is None:
                 continue
-            if spec.is_small or self._admission.has_room_to_run(spec):
-                self._waiting.remove(job)
-                self._running[job], job.running = worker, True
-                self._admission.working_bytes += spec.working_bytes
-                self._idle.pop(worker).set_result(job)
-            else:
+            for job in line:
+                spec = job.spec
+                if awaiting_memory and not spec.is_small:
+                    break
+                if self._draining and spec.durable:
+                    continue
+                if job.is_suspect and any(other.is_suspect for other in self._running):
+                    continue  # run suspects one at a time, to find which one kills the server
+                if spec.is_small or self._admission.has_room_to_run(spec):
+                    return job, worker
                 # If nothing is running, later jobs hold the memory, so let them go first.
                 awaiting_memory = self._admission.working_bytes > 0
+        return None
 
     async def _dispatch_as_memory_frees(self) -> None:
         while True:
@@ -161,7 +164,8 @@ class Runner:
             self._admission.working_bytes -= reserved
             job.running = False
             if again and not job.cancelled:
-                self._waiting.insert(0, job)
+                self._waiting.add(job, first=True)
+            self._waiting.end_turn(job)  # whoever came during the job goes first
             if not worker.ready:
                 self._dispatch()
 

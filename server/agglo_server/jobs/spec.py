@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from agglo_kernels.events import Progress, Started
 from agglo_kernels.forms import Form, form_named
+from agglo_kernels.prepare.intake import DENSE
 from agglo_kernels.task import Task
 from agglo_proto.layout import Layout
 from agglo_proto.messages import read_layout, read_options
@@ -24,6 +25,8 @@ LENGTH = struct.Struct("<I")
 _SMALL_BYTES = 32 << 20
 _SMALL_WORK = 5e9
 """Rows squared times columns: about a second on two cores, for the slowest linkages."""
+_WORK_A_BYTE = 40
+"""For a list of distances, whose time grows as its memory does: about 900,000 edges are small."""
 
 
 @dataclass(frozen=True)
@@ -46,7 +49,14 @@ class JobSpec:
 
     @property
     def columns(self) -> int:
-        return math.prod(self.layout.shape[1:])
+        """The longest row that is uploaded. Sparse rows cost nothing for being long."""
+        return max(math.prod(part.shape[1:]) for part in self.layout.outline.parts)
+
+    @property
+    def device(self) -> str:
+        """The device that was asked for, where `auto` has a choice."""
+        wanted = self.task.options.device
+        return "cpu" if wanted == "auto" and not self.form.on_gpu else wanted
 
     @property
     def input_bytes(self) -> int:
@@ -70,7 +80,15 @@ class JobSpec:
 
     @cached_property
     def is_small(self) -> bool:
-        work = 0 if self.cut_only else self.rows**2 * max(self.columns, 16)
+        if self.cut_only:
+            work = 0
+        elif self.task.options.metric == "precomputed" and not self.form.has_points:
+            work = _WORK_A_BYTE * self.memory_needed()
+        elif len(self.layout.shape) == 1:  # points on a line, or condensed distances
+            work = 16 * self.rows**2
+        else:
+            numbers = sum(math.prod(part.shape) for part in self.layout.outline.parts)
+            work = self.rows * max(numbers, 16 * self.rows)
         return work <= _SMALL_WORK and self.input_bytes + self.output_bytes <= _SMALL_BYTES
 
     @cached_property
@@ -80,8 +98,12 @@ class JobSpec:
             return 0
         if self.cut_only:
             return 3 * self.input_bytes
-        if self.task.output == "distances":
-            return 3 * 8 * self.rows * self.columns  # float64, scaled and normalised copies
+        if self.task.output == "distances" and self.layout.outline.form == DENSE:
+            return 3 * 8 * math.prod(self.layout.shape)  # float64, scaled and normalised copies
+        return self.memory_needed()
+
+    def memory_needed(self) -> int:
+        """The estimate of the input's form. InputError if the parts are not those of the form."""
         return self.form.memory_needed(self.layout.outline, self.task.options.resolved())
 
 

@@ -76,8 +76,10 @@ class Worker:
 
     def send(self, spec: JobSpec, source: int, result: int) -> bool:
         """Send a job. False if the process has died."""
+        frame = encode_frame(spec)
         try:
-            socket.send_fds(self._socket, [encode_frame(spec)], [source, result])
+            sent = socket.send_fds(self._socket, [frame], [source, result])
+            self._writer.write(frame[sent:])  # a long frame does not fit the socket at once
         except ConnectionError:
             self.ready = False
         return self.ready
@@ -95,8 +97,7 @@ class Worker:
     def cancel(self) -> None:
         """Ask the job to stop, and kill the process unless `clear_cancel` is called in time."""
         if self._kill_timer is None:
-            with suppress(OSError):
-                self._socket.send(LENGTH.pack(0))
+            self._writer.write(LENGTH.pack(0))
             self._kill_timer = asyncio.get_running_loop().call_later(_CANCEL_SECONDS, self._kill)
 
     def clear_cancel(self) -> None:

@@ -23,6 +23,7 @@ from agglo_kernels.errors import DeviceError
 from agglo_kernels.events import DistanceRows, Events, Finished, Labels, Merges, Progress, Started
 from agglo_kernels.warm_up import warm_up
 from agglo_server.checksums import Checksums
+from agglo_server.disk import sync
 from agglo_server.errors import CANCELLED, StatusError, failure_of
 from agglo_server.jobs.spec import LENGTH, JobSpec, Report, encode_frame
 from agglo_server.logs import start_logging
@@ -74,7 +75,7 @@ class WorkerProcess:
         def report(ended: bool) -> Report:
             nonlocal started, synced
             if spec.durable and synced < done:
-                os.fsync(result)
+                sync(result)
                 synced = done
             new_start, started = started, None
             return Report(new_start, progress, done, checksums.digest(), ended, None, *finished)

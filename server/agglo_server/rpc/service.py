@@ -7,8 +7,6 @@ from contextlib import asynccontextmanager
 from importlib.metadata import version
 from typing import BinaryIO
 
-import numpy as np
-
 from agglo_kernels.analysis.cuts import check_cut
 from agglo_kernels.errors import InputError
 from agglo_kernels.options import Options
@@ -17,12 +15,12 @@ from agglo_proto.layout import Layout
 from agglo_proto.messages import read_cut, read_layout, read_task
 from agglo_proto.v1 import clustering_pb2 as pb
 from agglo_server.errors import CANCELLED
-from agglo_server.jobs.admission import Admission
+from agglo_server.jobs.admission import MESSAGE_BYTES, Admission
 from agglo_server.jobs.job import OneShotJob, memory_file
 from agglo_server.jobs.runner import Runner
 from agglo_server.jobs.spec import JobSpec, spec_of
 from agglo_server.rpc.call import Call
-from agglo_server.rpc.plain_numbers import build_response, read_table
+from agglo_server.rpc.plain_numbers import build_response, plain_layout, write_upload
 from agglo_server.storage.job_manager import JobManager
 
 
@@ -34,9 +32,10 @@ class Service:
         self._version = version("agglo")
 
     def _admit(self, call: Call, spec: JobSpec, held: int) -> None:
-        self._runner.check(spec)
-        total = spec.input_bytes + spec.output_bytes
-        self._admission.reserve(call.reservation, spec, held, total=total)
+        self._runner.check(spec, call.caller.account)
+        kept = 2 * call.request_bytes if call.request_bytes > MESSAGE_BYTES else 0  # plain numbers
+        total = spec.input_bytes + spec.output_bytes + kept
+        self._admission.reserve(call.reservation, spec, held + kept, total=total)
 
     @asynccontextmanager
     async def _run_once(
@@ -45,7 +44,7 @@ class Service:
         """Run a job for as long as the call lasts."""
         self._admit(call, spec, spec.input_bytes + spec.output_bytes)
         with memory_file() as result:
-            job = OneShotJob(spec, source, result)
+            job = OneShotJob(spec, call.caller.account, source, result)
             self._runner.add(job)
             try:
                 yield job
@@ -55,13 +54,13 @@ class Service:
                     await job.end(CANCELLED)
 
     async def Cluster(self, call: Call, request: pb.ClusterRequest) -> pb.ClusterResponse:
-        table = await asyncio.to_thread(read_table, request)
         cut = request.cut if request.HasField("cut") else None
         task = read_task(pb.Task(options=request.options, cut=cut))
-        spec = JobSpec(task, Layout.dense(table.shape, weighted=bool(request.weights)))
+        spec = JobSpec(task, plain_layout(request, call.request_bytes))
         self._admission.check(spec)
+        self._admit(call, spec, spec.input_bytes)
         with memory_file() as source:
-            source.write(table.tobytes() + np.array(request.weights, "<f8").tobytes())
+            await asyncio.to_thread(write_upload, request, source)
             async with self._run_once(call, spec, source) as job:
                 events = [each async for batch in job.watch(job.result.fileno()) for each in batch]
         return build_response(job.started, events)

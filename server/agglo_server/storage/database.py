@@ -6,8 +6,10 @@ import time
 import zlib
 from dataclasses import dataclass, fields
 from pathlib import Path
+from typing import Any
 
-from agglo_server.access import Caller
+from agglo_proto.v1 import clustering_pb2 as pb
+from agglo_server.access import Caller, account_of
 from agglo_server.errors import StartError, damaged, is_damage
 from agglo_server.logs import log
 
@@ -54,6 +56,8 @@ _UPGRADES = {
     {_INDEXES}
     """,
 }
+_INTACT = "checksum = crc(request, started)"
+_STAND_IN = pb.SubmitJobRequest(upload=pb.Upload(shape=[1])).SerializeToString()
 
 # The caller must match the job's owner and its user, as far as the job has them.
 _MAY_OPEN = """
@@ -91,6 +95,10 @@ class Record:
     merge_checksums: bytes | None = None
     attachment_checksums: bytes | None = None
 
+    @property
+    def account(self) -> str:
+        return account_of(self.owner, self.user)
+
 
 _NAMES = [field.name for field in fields(Record)]
 _COLUMNS = ", ".join(_NAMES)
@@ -106,9 +114,7 @@ class Database:
             [version] = self._db.execute("PRAGMA user_version").fetchone()
             intact = self._db.execute("PRAGMA integrity_check(1)").fetchone() == ("ok",)
             if intact and version == FORMAT:  # the jobs that are read at start
-                query = (
-                    "SELECT 1 FROM jobs WHERE ended IS NULL AND checksum != crc(request, started)"
-                )
+                query = f"SELECT 1 FROM jobs WHERE ended IS NULL AND NOT {_INTACT}"
                 intact = not self._db.execute(query).fetchall()
         except sqlite3.DatabaseError as error:
             if not is_damage(error):
@@ -122,8 +128,10 @@ class Database:
         if version > FORMAT:
             raise StartError(f"{path.parent} has format {version}, and needs a newer agglo")
         # With no write-ahead log, which could be lost, the one file holds all that is committed.
-        for pragma in ("journal_mode = TRUNCATE", "synchronous = FULL", "secure_delete = ON"):
-            self._db.execute(f"PRAGMA {pragma}")
+        self._db.executescript(
+            "PRAGMA journal_mode = TRUNCATE; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;"
+            "PRAGMA secure_delete = ON;"
+        )
         if version < FORMAT:
             upgrade = f"BEGIN; {_UPGRADES[version]} PRAGMA user_version = {FORMAT}; COMMIT;"
             self._db.executescript(upgrade)
@@ -154,13 +162,17 @@ class Database:
     def statuses(self) -> dict[str, str | None]:
         return dict(self._db.execute("SELECT id, status FROM jobs"))
 
+    def accounts(self) -> dict[str, str]:
+        rows = self._db.execute("SELECT id, owner, user FROM jobs")
+        return {job_id: account_of(owner, user) for job_id, owner, user in rows}
+
     def unfinished(self) -> list[Record]:
         return self._select("ended IS NULL ORDER BY number")
 
     def without_checksums(self) -> list[Record]:
         return self._select(
-            "status = 'OK' AND merge_checksums IS NULL OR attachment_checksums IS NULL "
-            "AND (status IS NULL OR status IN ('OK', 'INVALID_ARGUMENT'))"
+            "(status = 'OK' AND merge_checksums IS NULL OR attachment_checksums IS NULL "
+            f"AND (status IS NULL OR status IN ('OK', 'INVALID_ARGUMENT'))) AND {_INTACT}"
         )
 
     def expired(self, moment: float) -> list[str]:
@@ -173,20 +185,24 @@ class Database:
         large = "started", "merge_checksums", "attachment_checksums"
         columns = ", ".join("NULL" if name in large else name for name in _NAMES)
         rows = self._db.execute(
-            f"SELECT number, {columns} FROM jobs WHERE {_OWNS} AND number > :after "
+            f"SELECT number, {_INTACT}, {columns} FROM jobs WHERE {_OWNS} AND number > :after "
             f"ORDER BY number LIMIT {_PAGE}",
             caller._asdict() | {"after": after},
         ).fetchall()
-        return [Record(*row[1:]) for row in rows], rows[-1][0] if len(rows) == _PAGE else None
+        return [_record(*row[1:]) for row in rows], rows[-1][0] if len(rows) == _PAGE else None
 
     def _select(self, condition: str, **values: object) -> list[Record]:
-        query = f"SELECT checksum, {_COLUMNS} FROM jobs WHERE {condition}"
-        records = []
-        for checksum, *row in self._db.execute(query, values).fetchall():
-            records.append(record := Record(*row))
-            if checksum != _crc(record.request, record.started):
-                raise damaged(record.id, "record")
-        return records
+        query = f"SELECT {_INTACT}, {_COLUMNS} FROM jobs WHERE {condition}"
+        return [_record(*row) for row in self._db.execute(query, values).fetchall()]
+
+
+def _record(intact: bool, *columns: Any) -> Record:
+    """A damaged row reads as a job that lost its data, so that it can be listed and deleted."""
+    record = Record(*columns)
+    if not intact:
+        record.request, record.started, record.merge_checksums = _STAND_IN, None, None
+        record.status, record.error = "DATA_LOSS", str(damaged(record.id, "record"))
+    return record
 
 
 def _crc(request: bytes, started: bytes | None) -> int:

@@ -20,6 +20,7 @@ from agglo_server.jobs.spec import JobSpec, spec_of
 from agglo_server.logs import log
 from agglo_server.settings import Settings
 from agglo_server.storage.database import Record
+from agglo_server.storage.quota import Quota
 from agglo_server.storage.recovery import recover
 from agglo_server.storage.store import ARRAYS, DATABASE, Store
 from agglo_server.storage.stored_job import StoredJob, not_found
@@ -32,6 +33,7 @@ class JobManager:
         self._folder = settings.state_dir
         self._keep_seconds = 3600 * settings.keep_hours
         self._runner = runner
+        self._quota = Quota(settings.max_stored_bytes)
         self._store: Store | None = None
         self._thread = ThreadPoolExecutor(1, "store")
         self._accepting = asyncio.Lock()
@@ -51,6 +53,8 @@ class JobManager:
                 store = await self._offload(Store, self._folder)
                 await self._offload(recover, store)
                 records = await self._offload(store.database.unfinished)
+                for job_id, account in (await self._offload(store.database.accounts)).items():
+                    self._quota.count(job_id, account, store.bytes_of(job_id))
                 self._store = store
                 for record in records:
                     self._run(store, record)
@@ -76,6 +80,7 @@ class JobManager:
         else:
             if record.status is not None:
                 self._active.pop(job.id, None)
+                self._quota.count(job.id, job.account, self._store.bytes_of(job.id))
 
     async def has(self, job_id: str) -> bool:
         assert self._store is not None
@@ -101,16 +106,17 @@ class JobManager:
             digest.update(chunk)
             file.write(chunk)
 
-        self._runner.check(spec)
+        self._runner.check(spec, record.account)
         result_bytes = spec.output_bytes + spec.attachment_bytes
         store.require_space(spec.upload_bytes + result_bytes)
+        self._quota.claim(record.id, record.account, spec.upload_bytes + result_bytes)
         try:
             with store.input_path(record.id).open("xb") as file:
                 async for chunk in chunks:
                     await asyncio.to_thread(append, file, chunk)
             store.require_space(result_bytes)
         except BaseException:
-            store.remove_files(record.id)
+            self._discard(store, record.id)
             raise
         record.digest = digest.hexdigest()
         return await asyncio.shield(self._accept(store, caller, record, spec))
@@ -126,15 +132,20 @@ class JobManager:
                     store.database.find_request, caller, record.request_id
                 )
                 if earlier is None:
-                    self._runner.check(spec)
+                    self._runner.check(spec, record.account)
                     record.submitted = time.time()
                     await self._offload(store.add, record)
                     return self._run(store, record)
         except Exception:
-            store.remove_files(record.id)
+            self._discard(store, record.id)
             raise
-        store.remove_files(record.id)  # another try of the same request got there first
+        self._discard(store, record.id)  # another try of the same request got there first
         return self._retried_job(store, earlier, record.digest)
+
+    def _discard(self, store: Store, job_id: str) -> None:
+        """Remove an upload that did not become a job."""
+        self._quota.release(job_id)
+        store.remove_files(job_id)
 
     def _retried_job(self, store: Store, earlier: Record, digest: str) -> StoredJob:
         if digest != earlier.digest:
@@ -168,6 +179,7 @@ class JobManager:
         assert self._store is not None
         await self._offload(self._store.delete, job_id)
         self._active.pop(job_id, None)
+        self._quota.release(job_id)
         log.info(message, job=job_id)
 
     async def run_maintenance(self) -> None:

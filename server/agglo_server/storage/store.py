@@ -6,12 +6,14 @@ to ID.result. So that name proves that a job was accepted, even if the database 
 
 import os
 import shutil
+from contextlib import suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 from agglo_proto.network import CHUNK_BYTES
 from agglo_server.checksums import Checksums
+from agglo_server.disk import sync
 from agglo_server.errors import DISK_FULL, StartError, StatusError
 from agglo_server.storage.database import Database, Record
 
@@ -51,6 +53,13 @@ class Store:
         """The result file of a job that is not yet accepted."""
         return self.arrays / f"{job_id}.result.part"
 
+    def bytes_of(self, job_id: str) -> int:
+        total = 0
+        for path in (self.input_path, self.result_path):
+            with suppress(FileNotFoundError):
+                total += path(job_id).stat().st_size
+        return total
+
     def require_space(self, size: int) -> None:
         if shutil.disk_usage(self.arrays).free < size + _HEADROOM_BYTES:
             raise StatusError(*DISK_FULL)
@@ -68,8 +77,8 @@ class Store:
                 checksums.update(chunk)
                 result.write(chunk)
             result.flush()
-            os.fsync(result.fileno())
-            os.fsync(source.fileno())
+            sync(result.fileno())
+            sync(source.fileno())
         _sync_folder(self.arrays)
         record.attachment_checksums = checksums.digest()
 
@@ -108,6 +117,6 @@ class Store:
 def _sync_folder(folder: Path) -> None:
     descriptor = os.open(folder, os.O_RDONLY)
     try:
-        os.fsync(descriptor)
+        sync(descriptor)
     finally:
         os.close(descriptor)

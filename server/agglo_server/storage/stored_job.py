@@ -35,7 +35,8 @@ class Repository(Protocol):
 
 class StoredJob(Job):
     def __init__(self, record: Record, store: Store, repository: Repository) -> None:
-        super().__init__(record.id, spec_of(pb.SubmitJobRequest.FromString(record.request)))
+        spec = spec_of(pb.SubmitJobRequest.FromString(record.request))
+        super().__init__(record.id, spec, record.account)
         self.record = record
         self._store = store
         self._repository = repository
