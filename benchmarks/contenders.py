@@ -135,6 +135,9 @@ def _serve(contender, path, method, metric, pipe):
             times.append(time.perf_counter() - start)
             first = result if first is None else first
             assert contender is not agglo or np.array_equal(result, first)
-        peak = re.search(r"VmHWM:\s+(\d+)", Path("/proc/self/status").read_text())
-        pipe.send((times, int(peak[1]) * 1024))
+        pipe.send((times, peak_bytes()))
     pipe.send(first)
+
+
+def peak_bytes():
+    return int(re.search(r"VmHWM:\s+(\d+)", Path("/proc/self/status").read_text())[1]) * 1024

@@ -2,12 +2,23 @@
 
 import heapq
 import warnings
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 
 from agglo.calls import cluster
-from agglo.inputs import Observations, is_large, observations
+from agglo.estimator_graph import along_edges, edges_among, in_one_piece
+from agglo.graphs import densified
+from agglo.inputs import Observations, is_large, is_sparse, observations
+from agglo.scikit_learn import (
+    BaseEstimator,
+    ClusterMixin,
+    check_is_fitted,
+    check_memory,
+    pairwise_distances,
+    validate_data,
+)
 from agglo.scipy_linkage import condensed_distances
 from agglo.tree import Tree
 from agglo_kernels.analysis.cuts import check_count, check_cut
@@ -18,15 +29,6 @@ from agglo_kernels.prepare.lookalikes import lookalike
 from agglo_kernels.prepare.weights import checked_weights, counted_weights
 from agglo_kernels.runtime.arrays import Floats, Ints
 
-try:
-    from sklearn.base import BaseEstimator, ClusterMixin
-    from sklearn.utils.validation import check_is_fitted, check_memory, validate_data
-except ImportError as error:
-    raise ImportError(
-        "agglo.AgglomerativeClustering needs scikit-learn 1.6 or later: "
-        "install agglo with its sklearn extra"
-    ) from error
-
 _ALIASES = {"l1": "cityblock", "l2": "euclidean"}
 
 
@@ -35,7 +37,7 @@ class AgglomerativeClustering(ClusterMixin, BaseEstimator):  # type: ignore[misc
 
     `linkage` may also be "weighted", "centroid" or "median". `device` is as in `agglo.cluster`,
     and `server` is the "host:port" of an agglo server to fit on. `tree_` is the fitted `Tree`.
-    The whole tree is always built, whatever `compute_full_tree` says; `connectivity` is refused.
+    With a `connectivity` it follows scikit-learn's rules, which are not those of `agglo.cluster`.
     """
 
     def __init__(
@@ -73,7 +75,7 @@ class AgglomerativeClustering(ClusterMixin, BaseEstimator):  # type: ignore[misc
         """Rows of weight 0 stay out of the tree, and are labelled as `predict` would."""
         self._check_parameters()
         given = self._validated(X, reset=True)
-        count, precomputed = len(given.values), self.metric == "precomputed"
+        count, precomputed = given.values.shape[0], self.metric == "precomputed"
         if precomputed and given.values.shape != (count, count):
             raise InputError(
                 f"Distance matrix should be square, got matrix of shape {given.values.shape}"
@@ -87,20 +89,19 @@ class AgglomerativeClustering(ClusterMixin, BaseEstimator):  # type: ignore[misc
                 f"n_clusters={self.n_clusters} is more than n_samples={len(self._kept)}"
             )
         if precomputed:
-            square = given.values[np.ix_(self._kept, self._kept)] if dropped else given.values
-            data = Observations(_upper_triangle(square))
+            values = given.values[np.ix_(self._kept, self._kept)] if dropped else given.values
         else:
             remainders = None if given.remainders is None else given.remainders[self._kept]
-            self._rows = Observations(given.values[self._kept], remainders=remainders)
-            data = self._measured_rows(weights)
-        self.tree_: Tree = check_memory(self.memory).cache(_fit_tree)(
-            data,
-            self.linkage,
-            self._own_metric or "precomputed",
-            weights,
-            self.device,
-            self.server,
-        )
+            values = given.values[self._kept]
+            self._rows = (
+                values if is_sparse(values) else Observations(values, None, None, remainders)
+            )
+        self.n_connected_components_, edges = 1, None
+        if (connectivity := self.connectivity) is not None:
+            connectivity = connectivity(given.values) if callable(connectivity) else connectivity
+            edges = edges_among(connectivity, count, self._kept)
+            edges, self.n_connected_components_ = in_one_piece(edges, values, self.metric)
+        self.tree_ = self._tree_of(values, weights, edges)
         self._set_attributes()
         self.labels_ = self._leaf_labels
         if dropped:
@@ -120,11 +121,6 @@ class AgglomerativeClustering(ClusterMixin, BaseEstimator):  # type: ignore[misc
         return name if name in METRICS else None
 
     def _check_parameters(self) -> None:
-        if self.connectivity is not None:
-            raise InputError(
-                "connectivity is not supported: agglo always considers every pair of clusters. "
-                "Use scikit-learn's class for clustering along a graph"
-            )
         if (self.n_clusters is None) == (self.distance_threshold is None):
             raise InputError("Exactly one of n_clusters and distance_threshold has to be set")
         if self.compute_full_tree not in ("auto", True, False):
@@ -146,38 +142,63 @@ class AgglomerativeClustering(ClusterMixin, BaseEstimator):  # type: ignore[misc
     def _validated(self, X: Any, reset: bool) -> Observations:
         sparse = self.metric != "precomputed" and "csr"
         checked = validate_data(self, X, reset=reset, accept_sparse=sparse, dtype=np.float64)
-        values = observations(checked).values
-        return Observations(
-            values, remainders=observations(X).remainders if is_large(values) else None
-        )
+        if is_sparse(checked):
+            return Observations(checked if self._own_metric else densified(checked))
+        remainders = observations(X).remainders if is_large(checked) else None
+        return Observations(np.asarray(checked), remainders=remainders)
 
-    def _measured_rows(self, weights: Floats | None) -> Observations:
+    def _tree_of(self, values: Any, weights: Floats | None, edges: Any) -> Tree:
+        build = check_memory(self.memory).cache(_fit_tree)
+        options = {"weights": weights, "device": self.device, "method": self.linkage}
+        metric = self._own_metric or "precomputed"
+        if edges is None or Options(self.linkage).resolved().linkage.geometric:
+            data = self._measured(values, weights)
+            tree: Tree = build(data, self.server, metric=metric, connectivity=edges, **options)
+        else:
+            data = along_edges(edges, values, self.metric)
+            tree = build(data, self.server, metric="precomputed", absent="skip", **options)
+            tree.options = replace(tree.options, metric=metric, absent=None)  # to measure rows by
+        return tree
+
+    def _measured(self, rows: Any, weights: Floats | None) -> Any:
         """The fitted rows, or their distances if agglo lacks the metric."""
-        rows = self._rows.values
+        if self.metric == "precomputed":
+            return Observations(_upper_triangle(rows))
         if callable(self.metric):
             return Observations(_upper_triangle(self.metric(rows)))
         if self._own_metric is None:
             self._metric_parameters = found = _fitted_parameters(self.metric, rows, weights)
             return Observations(condensed_distances(rows, self.linkage, self.metric, **found))
         # "euclidean" is also the default, so it cannot be told whether the caller meant it.
-        if self.metric == "euclidean" and (message := lookalike(rows)):
-            warnings.warn(message.partition(", or to euclidean")[0], stacklevel=3)
+        if self.metric == "euclidean" and not is_sparse(rows) and (message := lookalike(rows)):
+            warnings.warn(message.partition(", or to euclidean")[0], stacklevel=4)
         return self._rows
 
     def _set_attributes(self) -> None:
-        linkage = self.tree_.linkage
-        self.children_ = linkage[:, :2].astype(np.intp)
-        self.n_leaves_ = self.tree_.rows
-        self.n_connected_components_ = 1
-        self.__dict__.pop("distances_", None)
-        if self.compute_distances or self.distance_threshold is not None:
-            self.distances_ = linkage[:, 2].copy()
+        linkage, self.n_leaves_ = self.tree_.linkage, self.tree_.rows
         if self.n_clusters is not None:
             self.n_clusters_ = int(self.n_clusters)
         else:  # a merge at the threshold is not made
-            too_high = np.maximum.accumulate(linkage[:, 2]) >= self.distance_threshold
-            self.n_clusters_ = 1 + int(too_high.sum())
-        self._leaf_labels = _scikit_learn_labels(self.tree_, self.n_clusters_)
+            heights: Any = linkage[:, 2]
+            if self.linkage != "ward":  # where Ward's heights fall, scikit-learn only counts them
+                heights = np.maximum.accumulate(heights)
+            self.n_clusters_ = 1 + int((heights >= self.distance_threshold).sum())
+        stops_early = self._stops_early()
+        self._leaf_labels = _scikit_learn_labels(self.tree_, self.n_clusters_, stops_early)
+        if stops_early and self.linkage != "single":
+            linkage = linkage[: self.n_leaves_ - self.n_clusters_]
+        self.children_ = linkage[:, :2].astype(np.intp)
+        self.__dict__.pop("distances_", None)
+        if self.compute_distances or self.distance_threshold is not None:
+            self.distances_ = linkage[:, 2].copy()
+
+    def _stops_early(self) -> bool:
+        """Whether scikit-learn would leave out the merges above the cut."""
+        if self.connectivity is None or self.n_clusters is None:
+            return False
+        if self.compute_full_tree == "auto":
+            return self.n_clusters >= max(100, 0.02 * self.n_leaves_)
+        return not self.compute_full_tree
 
     def _predict(self, given: Observations) -> Ints:
         from agglo.fitted import nearest_fitted_rows
@@ -185,6 +206,8 @@ class AgglomerativeClustering(ClusterMixin, BaseEstimator):  # type: ignore[misc
         new = given.values
         if self.metric == "precomputed":
             nearest = new[:, self._kept].argmin(axis=1)
+        elif callable(self.metric) and self.connectivity is not None:
+            nearest = pairwise_distances(new, self._rows.values, metric=self.metric).argmin(axis=1)
         elif callable(self.metric):
             both = np.asarray(self.metric(np.concatenate((new, self._rows.values))))
             nearest = both[: len(new), len(new) :].argmin(axis=1)
@@ -193,20 +216,18 @@ class AgglomerativeClustering(ClusterMixin, BaseEstimator):  # type: ignore[misc
                 new, self._rows.values, self.metric, self._metric_parameters
             )
         else:
-            nearest = nearest_fitted_rows(self.tree_, self._rows, given)
+            nearest = nearest_fitted_rows(self.tree_, self._rows, new if is_sparse(new) else given)
         labels: Ints = self._leaf_labels[nearest]
         return labels
 
 
-def _fit_tree(
-    data: Observations, method: str, metric: str, weights: Any, device: str, server: str | None
-) -> Tree:
+def _fit_tree(data: Any, server: str | None, **options: Any) -> Tree:
     if server is None:
-        return cluster(data, method, metric, weights=weights, device=device)
+        return cluster(data, **options)
     from agglo.remote.client import Client
 
     with Client(server) as client:
-        return client.cluster(data, method, metric, weights=weights, device=device)
+        return client.cluster(data, **options)
 
 
 def _upper_triangle(square: Any) -> Floats:
@@ -252,8 +273,11 @@ def _nearest_by_scipy(new: Floats, rows: Floats, metric: str, fitted: dict[str, 
     return np.concatenate([cdist(block, rows, metric, **fitted).argmin(axis=1) for block in blocks])
 
 
-def _scikit_learn_labels(tree: Tree, k: int) -> Ints:
-    """The cut into k, numbered as scikit-learn does: by place in a heap, latest merge on top."""
+def _scikit_learn_labels(tree: Tree, k: int, by_id: bool) -> Ints:
+    """The cut into k, numbered as scikit-learn does: by place in a heap, latest merge on top.
+
+    In a tree that stops at the cut, it numbers the clusters by their ids.
+    """
     first_undone = tree.rows - k
     undone = (-side[first_undone:][::-1] for side in children(tree.linkage))
     heap = [2 - 2 * tree.rows]
@@ -261,7 +285,7 @@ def _scikit_learn_labels(tree: Tree, k: int) -> Ints:
         heapq.heappush(heap, left)
         heapq.heappushpop(heap, right)
     starts = node_starts(tree.linkage)
-    cluster_starts = starts[-np.array(heap)]
+    cluster_starts = starts[np.sort(-np.array(heap)) if by_id else -np.array(heap)]
     left_to_right = np.argsort(cluster_starts)
     sizes = np.diff(cluster_starts[left_to_right], append=tree.rows)
     return np.repeat(left_to_right, sizes)[starts[: tree.rows]]

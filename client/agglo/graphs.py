@@ -36,12 +36,14 @@ def graph_input(
         raise InputError("absent applies to sparse distances, but these have every pair")
     if connectivity is None:
         return values
-    if is_sparse(values):
-        require_memory(8 * math.prod(values.shape), "making these rows dense for connectivity")
-        values = values.toarray(order="C")
-    table = _floats(values)
+    table = _floats(densified(values) if is_sparse(values) else values)
     edges = connectivity_edges(connectivity, count_rows(table.shape, precomputed), names)
     return Structured(CONNECTIVITY, table.shape, {"edges": edges, "values": table})
+
+
+def densified(matrix: Any) -> Array:
+    require_memory(8 * math.prod(matrix.shape), "making these rows dense")
+    return matrix.toarray(order="C")
 
 
 def connectivity_edges(connectivity: Any, rows: int, names: Sequence[str] | None = None) -> Array:

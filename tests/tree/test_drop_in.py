@@ -139,7 +139,8 @@ def test_memory_saves_the_second_fit(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"connectivity": np.eye(60)}, "connectivity is not supported"),
+        ({"connectivity": np.eye(59)}, "data has 60 rows"),
+        ({"connectivity": np.eye(60), "linkage": "single", "metric": "hamming"}, "two rows"),
         ({"distance_threshold": 1}, "Exactly one"),
         ({"n_clusters": 61}, "n_samples=60"),
         ({"n_clusters": 0}, "n_clusters"),

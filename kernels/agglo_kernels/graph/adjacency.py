@@ -119,6 +119,19 @@ def touches(adjacency: Adjacency, a: int, b: int) -> bool:
 
 
 @inline
+def prefetch_slot(adjacency: Adjacency, slot: int) -> None:
+    prefetch(adjacency.tables, 3 * as_int64(slot))
+
+
+@inline
+def prefetch_table(adjacency: Adjacency, slot: int) -> None:
+    """Its first few cache lines, which are all of most tables."""
+    start, capacity = table_of(adjacency, as_int64(slot))
+    for place in range(0, min(capacity, 32) + 1, 8):
+        prefetch(adjacency.cells, start + place)
+
+
+@inline
 def _capacity_for(degree: int) -> int:
     capacity: int = as_int64(1)
     while capacity <= degree + degree // 2:
@@ -147,7 +160,7 @@ def _fill(adjacency: Adjacency, edges: Array) -> None:
     for edge in range(len(edges)):
         far, near = min(edge + 16, len(edges) - 1), min(edge + 8, len(edges) - 1)
         for end in range(2):
-            prefetch(tables, 3 * as_int64(edges[far, end]))
+            prefetch_slot(adjacency, edges[far, end])
             soon = table_of(adjacency, as_int64(edges[near, end]))
             prefetch(adjacency.cells, soon[0] + _home(soon, as_int64(edges[near, 1 - end])))
             table = table_of(adjacency, as_int64(edges[edge, end]))
@@ -191,6 +204,7 @@ def contract(adjacency: Adjacency, a: int, b: int) -> tuple[int, int, int]:
     for place in range(emptied[1]):  # with no branch, as the empty places follow no pattern
         neighbour, edge = entry(adjacency, emptied, place)
         moved[count, NEIGHBOUR], moved[count, GONE_EDGE] = neighbour, edge
+        prefetch_slot(adjacency, neighbour)
         count += (neighbour != EMPTY) & (neighbour != kept)
     for i in range(count):
         theirs = table_of(adjacency, moved[i, NEIGHBOUR])

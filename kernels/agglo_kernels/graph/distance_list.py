@@ -35,7 +35,8 @@ def memory_needed(outline: Outline, options: Options) -> int:
     if values.shape != (edges,):
         raise InputError(f"{edges} edges need as many values, not the shape {values.shape}")
     rows = count_rows(outline.shape, precomputed=True)
-    an_edge = _BYTES_AN_EDGE_SORTED if options.linkage.spanning_tree else _BYTES_AN_EDGE
+    only_sorted = options.linkage.spanning_tree and not isinstance(options.absent, float)
+    an_edge = _BYTES_AN_EDGE_SORTED if only_sorted else _BYTES_AN_EDGE
     needed, pairs = an_edge * edges + _BYTES_A_ROW * rows, math.comb(rows, 2)
     if edges >= pairs or _fills_matrix(options):
         condensed = Outline(DENSE, (pairs,), (Part("", (pairs,), "<f8"),))

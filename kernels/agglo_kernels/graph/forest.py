@@ -5,6 +5,7 @@ from typing import Any
 from agglo_kernels.algorithms.state import Clusters
 from agglo_kernels.cpu.distance.scores import centre_score
 from agglo_kernels.cpu.merging import merge_pair
+from agglo_kernels.cpu.simd import prefetch
 from agglo_kernels.graph.merge_log import MergeLog, record
 from agglo_kernels.runtime.arrays import Array
 from agglo_kernels.runtime.jit import as_int64, inline, lean_kernel
@@ -29,6 +30,10 @@ def _roots(parent: Array, edges: Array, edge: int) -> tuple[int, int]:
 def kruskal(log: MergeLog, parent: Array, edges: Array, distances: Array) -> None:
     """Single linkage along edges that are in order of distance."""
     for edge in range(len(edges)):
+        far, near = min(edge + 16, len(edges) - 1), min(edge + 8, len(edges) - 1)
+        for end in range(2):  # in order of distance the rows are scattered
+            prefetch(parent, as_int64(edges[far, end]))
+            prefetch(parent, as_int64(parent[edges[near, end]]))
         kept, gone = _roots(parent, edges, edge)
         if kept != gone:
             parent[gone] = kept

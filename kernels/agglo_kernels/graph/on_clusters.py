@@ -15,7 +15,7 @@ from agglo_kernels.cpu.distance.metrics import distance
 from agglo_kernels.cpu.distance.scores import centre_score, point_cost
 from agglo_kernels.cpu.executor import Executor
 from agglo_kernels.cpu.merging import merge_pair
-from agglo_kernels.events import Loop
+from agglo_kernels.events import PREPARING, Loop, Progress
 from agglo_kernels.graph.adjacency import (
     EMPTY,
     Adjacency,
@@ -56,11 +56,13 @@ def merge_neighbours(
     clusters = Clusters.of_points(np, method, points, mass, by_members, centre)
     executor, log, members = Executor(), MergeLog.for_rows(rows), None
     note(strategy, GraphRoute.MEMBERS if by_members else GraphRoute.CENTRES)
+    edges = distinct_edges(edges)
+    yield Progress(PREPARING, 1, 2)
     if not by_members:
-        edges, parent = edges.astype(np.int32, order="C"), np.arange(rows, dtype=np.int32)
+        parent = np.arange(rows, dtype=np.int32)
         yield from executor.call(merge_equal_neighbours, log, parent, edges, clusters)
         yield from log.since(0)
-    edges = distinct_edges(edges)
+        edges = distinct_edges(edges) if log.count[0] else edges
     adjacency = yield from build_adjacency(executor, rows, edges)
     cost = len(edges) * (20 + 4 * point_cost(points))
     if by_members:

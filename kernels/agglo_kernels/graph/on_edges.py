@@ -13,6 +13,7 @@ from agglo_kernels.algorithms.dendrogram import stable_order
 from agglo_kernels.algorithms.routes import Strategy
 from agglo_kernels.algorithms.state import TIE
 from agglo_kernels.cpu.executor import Executor
+from agglo_kernels.cpu.simd import prefetch
 from agglo_kernels.events import PREPARING, Found, Loop, Progress
 from agglo_kernels.graph.adjacency import (
     EMPTY,
@@ -23,6 +24,8 @@ from agglo_kernels.graph.adjacency import (
     build_adjacency,
     contract,
     must_compact,
+    prefetch_slot,
+    prefetch_table,
     touches,
 )
 from agglo_kernels.graph.edge_heaps import EDGE, NONE, push, take_out
@@ -161,6 +164,9 @@ def _merge_pair(
     edges, moved, mass = queue.edges, adjacency.moved, rule.mass
     kept, gone, count = contract(adjacency, a, b)
     record(log, kept, gone, score)
+    for i in range(count):
+        for edge in (moved[i, GONE_EDGE], moved[i, KEPT_EDGE]):
+            prefetch(edges, edge)
     for i in range(count):  # first the new distances, which need the clusters as they were
         edge, twin = moved[i, GONE_EDGE], moved[i, KEPT_EDGE]
         weight, twin_weight = mass[gone], mass[kept]
@@ -187,6 +193,19 @@ def _merge_pair(
     return kept, _WORK_AN_EDGE * (count + 1)
 
 
+@inline
+def _is_gone(adjacency: Adjacency, edges: Array, edge: int) -> Any:
+    """Also asks for the clusters of the edges soon to come up, which lie all over the memory."""
+    far, near = edges[min(edge + 8, len(edges) - 1)], edges[min(edge + 3, len(edges) - 1)]
+    if far.a != NONE:
+        prefetch_slot(adjacency, far.a)
+        prefetch_slot(adjacency, far.b)
+    if near.a != NONE:
+        prefetch_table(adjacency, near.a)
+        prefetch_table(adjacency, near.b)
+    return edges[edge].a == NONE
+
+
 @lean_kernel
 def _merge_closest(
     adjacency: Adjacency, log: MergeLog, rule: Rule, queue: _Queue, work: int
@@ -194,7 +213,7 @@ def _merge_closest(
     edges, heaps = queue.edges, queue.heaps
     while work > 0 and not must_compact(adjacency):
         edge, work = queue.reached[0], work - _WORK_AN_EDGE
-        while edge < len(edges) and edges[edge].a == NONE:
+        while edge < len(edges) and _is_gone(adjacency, edges, edge):
             edge += 1
         queue.reached[0], bound = edge, edges[edge].rank if edge < len(edges) else np.inf
         if min(bound, heaps.key[1]) >= queue.ceiling:
