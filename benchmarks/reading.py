@@ -1,6 +1,7 @@
 """Time `agglo.read_table` beside `pyarrow.csv.read_csv`, and `agglo cluster` beside a script.
 
 python benchmarks/reading.py csv [--rows N] [--digits D] [--names]
+python benchmarks/reading.py pairs [--rows N] [--items N] [--names]
 python benchmarks/reading.py start-up
 """
 
@@ -29,6 +30,15 @@ READERS = {
     "pyarrow.csv.read_csv": "from pyarrow.csv import read_csv as read",
     "agglo.read_table": "import agglo.tables.arrow; from agglo import read_table as read",
 }
+PAIR_READERS = {
+    "pyarrow.csv.read_csv": READERS["pyarrow.csv.read_csv"],
+    "and dictionary_encode": "import pyarrow.csv, pyarrow.compute\n"
+    "def read(path):\n"
+    "    a, b, _ = pyarrow.csv.read_csv(path).columns\n"
+    "    return pyarrow.chunked_array(a.chunks + b.chunks).dictionary_encode()",
+    "agglo.read_table": "import agglo.tables.arrow, pyarrow.compute, scipy.sparse\n"
+    "read = lambda path: agglo.read_table(path, pairs=True)",
+}
 SCRIPT = """
 import sys, pandas
 from scipy.cluster.hierarchy import fcluster, linkage
@@ -51,9 +61,24 @@ def python(*arguments):
 def compare_readers(path, args):
     write_csv(path, args.rows, 32, args.digits, args.names)
     print(f"{path.stat().st_size / 1e6:.0f} MB of text, {args.rows * 32 * 8 / 1e6:.0f} MB of array")
-    runs = {name: [] for name in READERS}
-    for _ in range(args.repeat):
-        for name, setup in READERS.items():
+    time_readers(READERS, path, args.repeat)
+
+
+def compare_pair_readers(path, args):
+    """Random pairs in no order, a few of them listed twice."""
+    first, second = np.random.default_rng(0).integers(args.items, size=(2, args.rows))
+    distances = (np.abs(first - second) / args.items).round(6)
+    names = pa.array([f"item{n}" if args.names else n for n in range(args.items)])
+    columns = {"a": names.take(first), "b": names.take(second), "distance": distances}
+    pa.csv.write_csv(pa.table(columns), path)
+    print(f"{path.stat().st_size / 1e6:.0f} MB of text")
+    time_readers(PAIR_READERS, path, args.repeat)
+
+
+def time_readers(readers, path, repeat):
+    runs = {name: [] for name in readers}
+    for _ in range(repeat):
+        for name, setup in readers.items():
             runs[name].append([float(x) for x in python("-c", TIMED.format(setup), path).split()])
     medians = {name: np.median(results, axis=0) for name, results in runs.items()}
     for name, (seconds, kilobytes) in medians.items():
@@ -80,15 +105,16 @@ def compare_start_up(path, args):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("what", choices=["csv", "start-up"])
+    parser.add_argument("what", choices=["csv", "pairs", "start-up"])
+    parser.add_argument("--items", type=int, default=100_000, help="in a list of pairs")
     parser.add_argument("--rows", type=int, default=1_000_000)
     parser.add_argument("--digits", type=int, default=6, help="decimals in each number")
     parser.add_argument("--names", action="store_true", help="add a column of row names")
     parser.add_argument("--repeat", type=int, default=3)
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        compare = compare_readers if args.what == "csv" else compare_start_up
-        compare(Path(folder) / "table.csv", args)
+        compare = {"csv": compare_readers, "pairs": compare_pair_readers}
+        compare.get(args.what, compare_start_up)(Path(folder) / "table.csv", args)
 
 
 if __name__ == "__main__":

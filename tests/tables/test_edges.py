@@ -53,7 +53,7 @@ def test_a_sparse_matrix_of_edges(read, tmp_path):
     [
         (WORDS, "ant,bee\nbee,cow\n", "line 2, column 2: 'cow' names no row"),
         (WORDS, "cow,bee\nbee,ant\n", "line 1, column 1: 'cow' names no row"),
-        (WORDS, "cow,pig\npig,hen\nhen,ant\n", "line 2, column 'cow': 'pig' names no row"),
+        (WORDS, "cow,pig\npig,hen\nhen,ant\n", "line 1, column 1: 'cow' names no row"),
         (WORDS + "eel,1\nfox,1\nbee,7\n", "ant,bee\n", "'bee' names several rows"),
         (NUMBERS, "40,3\n2,3\n", "'2' names no row"),
         (UNNAMED, "ant,bee\n", "the table has no names"),

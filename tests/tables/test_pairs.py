@@ -71,6 +71,12 @@ def test_names_stay_as_typed(read):
     assert stored(table) == {"NA-abc": 1, "007-7": 2, "#tag-1.50": 3}
 
 
+def test_spellings_that_look_alike(read):
+    table = read("Zoë Ray,bee,1\nZoe\u0308\xa0Ray,BEE,2\n", pairs=True)
+    assert table.names == ["BEE", "Zoë Ray", "bee"]
+    assert "'BEE' and 'bee' count as different" in repr(table)
+
+
 def test_an_incomplete_list_is_sparse_and_keeps_its_zeros(read):
     table = read("b,a,0\nc,b,2.5\nb,c,2.5\nd,d,0\n", pairs=True, keep_cells=True)
     assert (table.rows, stored(table)) == (4, {"a-b": 0, "b-c": 2.5})
@@ -114,6 +120,7 @@ def test_similarities_get_a_whole_diagonal(read):
         ("a,b,1\nb,c,-1\n", {}, r"line 2 .* cannot be negative"),
         ("a,b,1\nb,c,inf\n", {}, r"line 2 .* not a finite number"),
         ("a,b,1\nb,c,far\nc,d,2\n", {}, r"line 2, column 3: 'far' is not a number"),
+        ("ant,bee,#DIV/0!\nbee,cat,1\n", {}, r"line 1, column 3: '#DIV/0!' is not a number"),
         ("a,b,1\n,c,2\nc,d,2\n", {}, r"line 2, column 1 is empty"),
         ("a,b,97\nb,c,80\n", {"similarity": True}, "for percentages"),
         ("a,a,300\nb,b,250\nc,c,250\n", {"similarity": True}, r"line 1 .* equally similar"),

@@ -7,6 +7,7 @@ from typing import TypeVar
 import numpy as np
 
 from agglo.tables.categories import category_codes
+from agglo.tables.coded import near_twins
 from agglo.tables.grid import Grid, Hints
 from agglo.tables.lookalikes import matrix_lookalike, triangle_lookalike
 from agglo.tables.missing import Mended, mend
@@ -52,6 +53,7 @@ def observation_table(
         raise InputError(f"{lookalike}; as observations, {error}") if lookalike else error from None
     features = [column.name for column in roles.features]
     notes = _notes(grid, roles) + _account(mended, features, bool(categories))
+    notes += [note for texts in categories.values() for note in near_twins(texts)][:3]
     remainders = mended.remainders
     if remainders is not None and not remainders.any():
         remainders = None

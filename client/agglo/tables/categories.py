@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from agglo.tables.cells import is_boolean
-from agglo.tables.coded import coded, in_order
+from agglo.tables.coded import Coded, coded, in_order
 from agglo.tables.grid import Column, Hints
 from agglo.tables.ids import heading_says_names
 from agglo_kernels.runtime.arrays import Floats
@@ -31,6 +31,6 @@ def category_codes(column: Column, hints: Hints) -> tuple[Floats, list[str]]:
     texts, gaps = found.texts, hints.no_category
     if is_boolean(texts, hints.missing):
         texts, gaps = [text.lower() for text in texts], hints.missing
-    names = in_order(text for text in texts if text.lower() not in gaps)
-    codes = {name: code for code, name in enumerate(names)}
-    return np.array([codes.get(text, np.nan) for text in texts], np.float64)[found.codes], names
+    texts = ["" if text.lower() in gaps else text for text in texts]
+    names, (codes,) = in_order(Coded(found.codes, texts))
+    return np.where(codes < 0, np.nan, codes), names

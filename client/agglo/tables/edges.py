@@ -6,6 +6,7 @@ import numpy as np
 
 from agglo.files import FilePath
 from agglo.tables.cells import Kind, kind
+from agglo.tables.coded import plain
 from agglo.tables.formats import read_grid
 from agglo.tables.grid import Column, Grid, Hints, PairRules
 from agglo.tables.pair_columns import own_columns
@@ -22,7 +23,7 @@ def read_edges(path: FilePath, table: Table) -> tuple[Ints, list[str]]:
     """A row of two places in `table.values` for each edge, and notes on the reading."""
     count = table.rows + len(table.dropped)
     rows: dict[str, int] = {}
-    for row, name in enumerate(table.all_names or ()):
+    for row, name in enumerate(map(plain, table.all_names or ())):
         rows[name] = _SHARED if name in rows else row
     grid = read_grid(path, Hints(pairs=PairRules(partial(_is_edge, rows), _ends)))
     if isinstance(grid, Grid):
@@ -39,7 +40,7 @@ def read_edges(path: FilePath, table: Table) -> tuple[Ints, list[str]]:
 
 
 def _is_edge(rows: dict[str, int], cells: list[str]) -> bool:
-    return any(cell in rows or kind(cell) is Kind.NUMBER for cell in cells[:3])
+    return any(plain(cell) in rows or kind(cell) is Kind.NUMBER for cell in cells[:3])
 
 
 def _ends(columns: list[Column]) -> list[Column]:

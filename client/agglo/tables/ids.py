@@ -9,6 +9,7 @@ _ID = {"id", "ids", "uuid", "identifier", "rowid", "rownames"}
 _NAME = {"name", "firstname", "lastname", "surname", "username", "email", "phone", "address"}
 _CODE = {"code", "zip", "zipcode", "postcode", "phone", "fips", "isbn", "sku", "barcode"}
 _DATE = {"date", "datum", "fecha", "dob", "born", "opened", "created", "updated"}
+_DATE |= {"joined", "hired", "modified"}
 _COUNTER = {"#", "no", "nr", "num", "number", "index", "idx", "row", "key", "code", "obs"}
 _COUNTER |= {"unnamed", "name", "sample", "subject", "patient", "case", "record", "serial"}
 _RUN_TOGETHER_ID = re.compile(r".{3,}(?<!ac)(?<!lip|hum|sol|val|flu)(?<!liqu)(?<!pa)id").fullmatch

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from agglo.tables.cells import Kind, kind
-from agglo.tables.grid import Hints
+from agglo.tables.grid import Hints, PairRules
 from agglo.tables.headers import is_label, numbers_are_header, years_above_data
 from agglo.tables.wording import counted, quoted
 from agglo_kernels.errors import InputError
@@ -76,7 +76,7 @@ def find_layout(sample: list[Record], hints: Hints, delimiter: str | None) -> La
             for row in rows
         ]
     if hints.header_rows is None:
-        headers, start = (_guess if layout.numeric else _guess_among_words)(rows, layout, hints)
+        headers, start = _guess(rows, layout, hints)
     else:
         titles = 0
         while hints.skip_rows is None and titles < len(rows) and _is_title(rows[titles], layout):
@@ -133,6 +133,10 @@ def _is_title(row: Record, layout: Layout) -> bool:
 
 def _guess(rows: list[Record], layout: Layout, hints: Hints) -> tuple[list[Record], int]:
     """The header rows, and the place of the first row of data."""
+    if hints.pairs:
+        return _guess_for_pairs(rows, layout, hints.pairs)
+    if not layout.numeric:
+        return _guess_for_words(rows, layout)
     places = [place for place, row in enumerate(rows) if not _is_title(row, layout)]
     counts = {place: layout.count(rows[place]) for place in places[:100]}
     half = len(layout.numeric) / 2
@@ -168,36 +172,45 @@ def _guess(rows: list[Record], layout: Layout, hints: Hints) -> tuple[list[Recor
     return [rows[place] for place in headers], headers[-1] + 1
 
 
-def _guess_among_words(
-    rows: list[Record], layout: Layout, hints: Hints
-) -> tuple[list[Record], int]:
-    """The same where no column need hold numbers: a table of categories, or a list of pairs."""
-    wide = [
+def _wide_rows(rows: list[Record], layout: Layout) -> list[int]:
+    """The places of the rows that are no titles, judged without the help of numbers."""
+    return [
         place
         for place, row in enumerate(rows)
-        if sum(map(bool, row.cells)) >= min(2, layout.width) and not _is_title(row, layout)
+        if sum(map(bool, row.cells)) >= min(2, layout.width)
+        and not (_is_title(row, layout) or _is_labelled(row.cells) or is_comment(row.cells))
     ] or [0]
-    if not hints.pairs:
-        top = next((place for place in wide if not _is_labelled(rows[place].cells)), 0)
-        return [rows[top]], top + 1
-    body = [
-        place
-        for place in wide
-        if not is_comment(rows[place].cells) and not _is_labelled(rows[place].cells)
-    ] or [0]
-    # Only the first row may be a header. If the second is no pair either, reading it tells why.
-    start = body[0]
-    first, following = rows[start].cells, rows[body[:2][-1]].cells
-    counts = [*filter(None, first)] == [*map(str, range(sum(map(bool, first))))]
-    if counts and (not first[0] or kind(following[0]) is Kind.WORD):
+
+
+def _guess_for_words(rows: list[Record], layout: Layout) -> tuple[list[Record], int]:
+    """As `_guess`, for a table of categories. Nothing marks its header, so it must have one."""
+    top = _wide_rows(rows, layout)[0]
+    return [rows[top]], top + 1
+
+
+def _guess_for_pairs(
+    rows: list[Record], layout: Layout, rules: PairRules
+) -> tuple[list[Record], int]:
+    """As `_guess`, for a list of pairs, whose items may be words, numbers or both."""
+    places = _wide_rows(rows, layout)
+    while len(places) > 1 and not (
+        _fits(rows[places[0]], layout) or rules.is_data(rows[places[0]].cells)
+    ):
+        del places[0]  # a title with delimiters in it
+    start, (first, *below) = places[0], (rows[place].cells for place in places)
+    filled = [cell for cell in first if cell]
+    counts = filled == [str(place) for place in range(len(filled))]
+    if counts and below and (not first[0] or kind(below[0][0]) is Kind.WORD):
         return [rows[start]], start + 1  # pandas numbers the columns that have no names
-    if hints.pairs.is_data(first) or len(body) == 1:
-        comment = [rows[start - 1]] if start - 1 in wide else []
-        return [row for row in comment if is_comment(row.cells) and _fits(row, layout)], start
-    if not _fits(rows[start], layout):  # a title with delimiters in it
-        headers, start_below = _guess_among_words(rows[start + 1 :], layout, hints)
-        return headers, start + 1 + start_below
-    return [rows[start]], start + 1
+    # A first pair with a mistake must not pass for a header. But a and b may be either.
+    items = {cell for cells in below if cells != first for cell in cells[:2] if len(cell) > 1}
+    if below and not rules.is_data(first) and items.isdisjoint(first[:2]):
+        return [rows[start]], start + 1
+    return [row for row in rows[:start][-1:] if _is_commented_header(row, layout)], start
+
+
+def _is_commented_header(row: Record, layout: Layout) -> bool:
+    return is_comment(row.cells) and len(row.cells) == layout.width and all(row.cells)
 
 
 def _fits(header: Record, layout: Layout) -> bool:

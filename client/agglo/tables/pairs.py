@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from agglo.tables.coded import coded, in_order
+from agglo.tables.coded import coded, in_order, near_twins
 from agglo.tables.grid import Column, Grid, Hints
 from agglo.tables.table import Table
 from agglo.tables.values import numbers_of
@@ -30,10 +30,7 @@ class Pairs:
 
 def items_of(grid: Grid, columns: Sequence[Column]) -> tuple[list[str], list[NDArray[np.int32]]]:
     """The names in these columns, sorted, and each column's cells as places among them."""
-    sides = [coded(column) for column in columns]
-    names = in_order(text for side in sides for text in side.texts if text)
-    places = {"": -1} | dict(zip(names, range(len(names)), strict=True))
-    ends = [np.array([places[text] for text in side.texts], np.int32)[side.codes] for side in sides]
+    names, ends = in_order(*map(coded, columns))
     for column, items in zip(columns, ends, strict=True):
         if items.min() < 0:
             raise InputError(f"{grid.where(int(items.argmin()), column)} is empty: name an item")
@@ -53,7 +50,7 @@ def pair_table(grid: Grid, hints: Hints, drop_gaps: bool, symmetrize: bool) -> T
     noun = "similarities" if hints.similarity else "distances"
     named_by = listed([column.name for column in sides])
     notes = [f"Items are named by {named_by}, and {noun} are {clipped(distances.name)}."]
-    notes += grid.notes
+    notes += grid.notes + near_twins(names)
     if (gaps := np.isnan(values)).any():
         if not drop_gaps:
             raise InputError(

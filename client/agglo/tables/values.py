@@ -87,8 +87,8 @@ def _mistake(grid: Grid, column: Column, row: int, mark: str, hints: Hints) -> s
         advice += "; if the column holds categories, name it with --categorical"
     elif not (hints.distances or mostly_numbers(column.cells(), hints.missing)):
         advice = "leave the column out, or use --metric gower if it holds categories"
-    if row == 0 and not grid.header_rows:
-        advice += "; if this is the header, use --header-rows 1"
+    if row == 0 and (hints.pairs or not grid.header_rows):
+        advice += f"; if this is the header, use --header-rows {grid.header_rows + 1}"
     return f"{quoted(cell)} is not a number: {advice}"
 
 
