@@ -124,7 +124,7 @@ def test_a_second_table(content, line):
 
 def test_rows_that_describe_the_columns():
     content = b",p,q\nday,1,1\nsite,gut,skin\na,0.5,9\nb,7.5,0.2\nc,1.5,1\n"
-    with pytest.raises(agglo.InputError, match="starts at line 4, use --header-rows 3"):
+    with pytest.raises(agglo.InputError, match=r"starts at line 4 \('a'\), use --header-rows 3"):
         read(content)
     assert read(content, header_rows=3).names == list("abc")
 

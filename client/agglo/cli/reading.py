@@ -149,7 +149,7 @@ def _with_options(message: str) -> str:
         return f"{message}; --symmetrize takes the mean of both sides"
     if "the diagonal of a distance matrix is 0:" in message:
         return f"{message.rpartition(': ')[0]}: if larger means closer, use --similarity"
-    return message
+    return message.replace("the option absent", "--absent").replace("set absent", "set --absent")
 
 
 def _name(place: int | None, names: Sequence[str] | None) -> str | None:

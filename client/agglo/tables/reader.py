@@ -19,7 +19,7 @@ from agglo.tables.square import keep_empty_columns
 from agglo.tables.table import Table
 from agglo.tables.values import drop_totals
 from agglo.tables.vectors import find_vectors
-from agglo.tables.wording import refuse_options
+from agglo.tables.wording import listed, refuse_options
 from agglo_kernels.errors import InputError
 
 
@@ -164,4 +164,7 @@ def _dense_table(
     except InputError as error:
         raise InputError(f"{pairs}; as observations, {error}") if pairs else error from None
     table.lookalike, table.cells = pairs or table.lookalike, cells
+    if roles.unused_categories and not (table.lookalike or transpose):
+        unused = listed([column.name for column in roles.unused_categories], 3)
+        table.notes.append(f"To use {unused} too, add --metric gower.")
     return table

@@ -45,6 +45,8 @@ class Roles(NamedTuple):
     """Those of them that hold text, ids, dates or row numbers."""
     categories: set[Column]
     """The features that hold categories."""
+    unused_categories: list[Column]
+    """Columns that were left out, but look like categories."""
 
 
 def assign_roles(grid: Grid, hints: Hints, choices: Choices) -> Roles:
@@ -121,9 +123,10 @@ def assign_roles(grid: Grid, hints: Hints, choices: Choices) -> Roles:
     if categories:
         notes.append(f"Categories: {listed([c.name for c in features if c in categories], 8)}.")
     notes += [f"Left out: {account}."] if account else []
-    if offered and not choices.categorical:
-        notes.append(f"To use {listed([c.name for c in offered], 3)} too, add --metric gower.")
-    return Roles(features, id_column, weight_column, notes, filled, names_or_ids, categories)
+    unused = [c for c in offered if not hints.categorical and len(set(c.cells())) > 1]
+    return Roles(
+        features, id_column, weight_column, notes, filled, names_or_ids, categories, unused
+    )
 
 
 def _selected(

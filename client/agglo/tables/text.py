@@ -12,10 +12,11 @@ import chardet
 
 from agglo.tables.cells import PADDING, Kind, kind
 from agglo.tables.grid import Grid, Hints
-from agglo.tables.layout import Record, find_layout, sample_of
+from agglo.tables.layout import Record, sample_of
 from agglo.tables.limits import MAX_COLUMNS, MAX_LINE_LENGTH, MAX_LINES, check_count
 from agglo.tables.records import grid_from_records
 from agglo.tables.sources import Source
+from agglo.tables.table_start import find_layout
 from agglo.tables.triangles import read_phylip, read_triangle
 from agglo_kernels.errors import InputError
 
@@ -125,9 +126,25 @@ def _grid(source: Source, records: Iterator[Record], delimiter: str, hints: Hint
         from agglo.tables.arrow import read_in_bulk, read_pairs_in_bulk
 
         read = read_pairs_in_bulk if hints.pairs else read_in_bulk
-        if grid := read(source, delimiter, layout, hints, _IMPLIED_DECIMAL.get(delimiter)):
+        grid = read(source, delimiter, layout, hints, _IMPLIED_DECIMAL.get(delimiter))
+        if not grid and delimiter == " " and (squeezed := _single_spaced(source)):
+            grid = read(squeezed, delimiter, layout, hints, None)
+        if grid:
             return grid
     return grid_from_records(chain(layout.body, records), layout, delimiter)
+
+
+def _single_spaced(source: Source) -> Source | None:
+    """Aligned columns as pyarrow can read them; None if quotes may hold spaces that must stay."""
+    text = source.head().replace(b"\t", b" ")
+    if b'"' in text:
+        return None
+    for run in (16, 4, 2):
+        while b" " * run in text:
+            text = text.replace(b" " * run, b" ")
+    for padded in (b"\n ", b" \n", b" \r"):
+        text = text.replace(padded, padded.strip(b" "))
+    return Source(text.strip(b" "))
 
 
 def _given(delimiter: str) -> str:

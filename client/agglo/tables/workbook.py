@@ -12,11 +12,12 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, Shee
 
 from agglo.tables.cells import PADDING
 from agglo.tables.grid import Grid, Hints
-from agglo.tables.layout import Record, find_layout, sample_of
+from agglo.tables.layout import Record, sample_of
 from agglo.tables.limits import SPARSE_FROM_CELLS, check_sheet_extent
 from agglo.tables.records import grid_from_records
 from agglo.tables.selection import find
 from agglo.tables.sources import Source
+from agglo.tables.table_start import find_layout
 from agglo.tables.triangles import read_triangle
 from agglo.tables.wording import listed, quoted
 from agglo_kernels.errors import InputError
