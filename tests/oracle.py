@@ -4,10 +4,12 @@ Ties allow several right trees, so each merge is checked to join a closest pair 
 """
 
 import numpy as np
-from scipy.spatial.distance import cdist, squareform
+from scipy.spatial.distance import cdist, pdist, squareform
 from scipy.stats import rankdata
 
 GEOMETRIC = ("ward", "centroid", "median")
+SLACK = dict.fromkeys(("cosine", "correlation", "spearman", "jensenshannon"), 1e-14)
+SLACK["haversine"] = 1e-11
 
 
 def point_distances(data, metric, p=None):
@@ -15,19 +17,46 @@ def point_distances(data, metric, p=None):
         return data if data.ndim == 2 else squareform(data)
     if metric == "spearman":
         data, metric = rankdata(data, axis=1), "correlation"
-    if metric == "jaccard":
+    if metric in ("jaccard", "dice"):
         data = data != 0
-    return cdist(data, data, metric, **({} if p is None else {"p": p}))
+    if metric == "haversine":
+        return _great_circles(*np.radians(data).T)
+    return squareform(pdist(data, metric, **({} if p is None else {"p": p})))
 
 
-def assert_exact(data, linkage, method, metric="euclidean", weights=None, p=None):
+def _great_circles(latitude, longitude):
+    """Vincenty's formula for a sphere, in kilometres."""
+    sin, cos, turn = np.sin(latitude), np.cos(latitude), longitude[:, None] - longitude
+    north = np.outer(cos, sin) - np.outer(sin, cos) * np.cos(turn)
+    along = np.outer(sin, sin) + np.outer(cos, cos) * np.cos(turn)
+    return 6371 * np.arctan2(np.hypot(cos * np.sin(turn), north), along)
+
+
+def distances_with_gaps(data, metric, p=None):
+    """SciPy's distance on each pair's common columns; sums are scaled up, as R's `dist` does."""
+    power = {"euclidean": 0.5, "sqeuclidean": 1, "cityblock": 1, "canberra": 1}.get(metric, 0)
+    apart = np.zeros((len(data), len(data)))
+    for a, b in zip(*np.triu_indices(len(data), 1), strict=True):
+        both = ~np.isnan(data[a] + data[b])
+        found = point_distances(data[[a, b]][:, both], metric, p)[0, 1]
+        apart[a, b] = apart[b, a] = found / both.mean() ** (1 / p if p else power)
+    return apart
+
+
+def gower_distances(numbers, categories):
+    parts = abs(numbers[:, None] - numbers) / (np.nanmax(numbers, 0) - np.nanmin(numbers, 0))
+    differ = np.sign(abs(categories[:, None] - categories))
+    return np.nanmean(np.concatenate([parts, differ], axis=2), axis=2)
+
+
+def assert_exact(data, linkage, method, metric="euclidean", weights=None, p=None, slack=0.0):
     """Ward, centroid and median are judged on observations, however the tree was computed."""
     data = np.asarray(data, np.float64)
     apart = point_distances(data, metric, p)
     n = len(apart)
     assert linkage.shape == (n - 1, 4)
     weights = np.ones(n) if weights is None else np.asarray(weights, np.float64)
-    slack = 1e-14 if metric in ("cosine", "correlation", "spearman") else 0.0
+    slack = SLACK.get(metric, slack)
     between = apart * _ward_factor(weights[:, None], weights) if method == "ward" else apart.copy()
     np.fill_diagonal(between, np.inf)
     home, share, place = np.arange(n), np.ones(n), dict(enumerate(range(n)))

@@ -1,136 +1,110 @@
 """From whatever holds a user's numbers to an array, with the names of its rows and columns."""
 
-import sys
-from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
-from agglo.whole_numbers import EXACT_UP_TO, remainders_of
+from agglo import mixed
+from agglo.containers import Observations, is_a, is_sparse, is_table
+from agglo.frames import Column, columns_of, from_frame, headings_of, is_frame
+from agglo.whole_numbers import is_large, remainders_of
 from agglo_kernels.errors import InputError
 from agglo_kernels.prepare.intake import Structured, as_numbers
-from agglo_kernels.runtime.arrays import Array, Floats, to_host
-from agglo_kernels.runtime.memory import require_memory
+from agglo_kernels.runtime.arrays import Array, to_host
+
+__all__ = [
+    "Observations",
+    "is_large",
+    "is_sparse",
+    "is_table",
+    "mixed_observations",
+    "observations",
+]
 
 
-class Observations(NamedTuple):
-    values: Array
-    names: Sequence[str] | None = None
-    columns: Sequence[str] | None = None
-    remainders: Floats | None = None
-    """What float64 rounded off large whole numbers: values + remainders is exact."""
+def observations(data: Any, wanted: Sequence[str] | None = None) -> Observations:
+    """Arrays, tensors and sparse matrices pass through uncopied. Missing values become NaN.
 
-
-def observations(data: Any, metric: str | None = None) -> Observations:
-    """Arrays and tensors pass through uncopied. Missing values become NaN, for a later check."""
+    Of a frame with other columns too, only those that are `wanted` are read.
+    """
     if type(data) is np.ndarray:
         return _from_array(data)
-    if isinstance(data, Structured):
+    if isinstance(data, Structured) or is_sparse(data):
         return Observations(data)
     if isinstance(data, Observations) or is_table(data):
-        return Observations(data.values, data.names, data.columns, data.remainders)
-    if _is(data, "pandas", "DataFrame"):
-        return _from_pandas(data)
-    if _is(data, "pandas", "Series"):
-        values, names, _, remainders = _from_pandas(data.to_frame())
-        return Observations(
-            values[:, 0], names, None, None if remainders is None else remainders[:, 0]
+        return Observations(data.values, data.names, data.columns, data.remainders, data.categories)
+    if all(hasattr(data, name) for name in ("X", "obs_names", "var_names")):
+        return _from_anndata(data)
+    if is_frame(data):
+        given = from_frame(data, wanted)
+        return (
+            given
+            if given.values.dtype.kind != "O"
+            else given._replace(values=as_numbers(given.values))
         )
-    if _is(data, "polars", "DataFrame"):
-        return _from_arrow(data.to_arrow())
-    if _is(data, "pyarrow", "Table") or _is(data, "pyarrow", "RecordBatch"):
-        return _from_arrow(data)
-    if is_sparse(data):
-        return Observations(data) if metric == "precomputed" else _from_array(_dense(data))
-    if _is(data, "numpy.ma", "MaskedArray") and np.ma.is_masked(data):
+    if is_a(data, "numpy.ma", "MaskedArray") and np.ma.is_masked(data):
         return Observations(np.where(data.mask, np.nan, data.data))
     if isinstance(data, np.ndarray):
         return _from_array(np.asarray(data))
-    if hasattr(data, "__dlpack__") and not _is(data, "pyarrow", "Array"):
+    if hasattr(data, "__dlpack__"):
         return _from_array(as_numbers(data))
     return _from_sequence(data)
 
 
-def is_table(data: object) -> bool:
-    return _is(data, "agglo.tables", "Table")
-
-
-def is_sparse(data: object) -> bool:
-    return _is(data, "scipy.sparse", "sparray") or _is(data, "scipy.sparse", "spmatrix")
-
-
-def _is(data: object, module: str, name: str) -> bool:
-    """isinstance, without loading a library that the caller has not loaded."""
-    return isinstance(data, getattr(sys.modules.get(module), name, ()))
-
-
-def _not_numbers(column: object, kind: object) -> InputError:
-    return InputError(
-        f"column {str(column)!r:.80} holds {kind}, not numbers: leave it out "
-        "(or, in pandas, make it the index to name the rows)"
+def mixed_observations(
+    data: Any, categorical: Sequence[str | int], wanted: Sequence[str] | None = None
+) -> Observations:
+    """For Gower's distance: text, booleans and the `categorical` columns become codes."""
+    known: mixed.Categories = {}
+    names: Sequence[str] | None
+    headings: Sequence[str] | None
+    if is_frame(data):
+        names, columns = columns_of(data, wanted)
+        headings = headings_of(data, columns)
+    else:
+        plain = isinstance(data, list | tuple) or (
+            type(data) is np.ndarray and data.dtype.kind in "bOUS"
+        )
+        given = Observations(np.asarray(data, object)) if plain else observations(data)
+        values = given.values.toarray() if is_sparse(given.values) else given.values
+        if not (plain or categorical) or values.ndim not in (1, 2) or not values.size:
+            return given
+        names, headings, known = given.names, given.columns, given.categories or {}
+        table = to_host(values).reshape(len(values), -1)
+        columns = [Column(str(place), cells) for place, cells in enumerate(table.T)]
+    named = mixed.places_of(categorical, headings, len(columns))
+    kept, parts, categories = list[int](), [], {}
+    for place, (name, cells, declared) in enumerate(columns):
+        if cells.ndim > 1:
+            raise InputError(f"column {name!r:.80} holds vectors, which gower cannot compare")
+        category = declared or place in named or mixed.is_category(cells)
+        if place not in named and wanted is None and mixed.names_rows(name, cells, category):
+            continue
+        if place in known:
+            categories[len(kept)] = known[place]
+        elif category:
+            cells, categories[len(kept)] = mixed.coded(cells)
+        kept.append(place)
+        parts.append(mixed.numbers(cells, name))
+    if len(kept) < len(columns) and (headings is None or not kept):
+        raise InputError(
+            f"column {min({*range(len(columns))} - {*kept})} only names the rows: leave it out"
+        )
+    headings = headings and [headings[place] for place in kept]
+    return Observations(
+        np.column_stack(parts or [np.empty((len(data), 0))]), names, headings, None, categories
     )
 
 
-def _from_pandas(frame: Any) -> Observations:
-    from pandas import RangeIndex
-    from pandas.api.types import infer_dtype
-
-    numeric = {"integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"}
-    plain = True
-    for place, dtype in enumerate(frame.dtypes):
-        if dtype.kind not in "biuf":
-            plain = False
-            if (kind := infer_dtype(frame.iloc[:, place])) not in numeric:
-                raise _not_numbers(frame.columns[place], f"{kind} values")
-    numbers = frame if plain else frame.astype(object).where(frame.notna(), np.nan)
-    values = numbers.to_numpy(np.float64, na_value=np.nan)
-    exact = [place for place, dtype in enumerate(frame.dtypes) if dtype.kind not in "bf"]
-    remainders = _remainders(values, exact, lambda place: frame.iloc[:, place].to_numpy())
-    names, columns = (
-        None if axis.equals(RangeIndex(len(axis))) else [_name(label) for label in axis.tolist()]
-        for axis in frame.axes
-    )
-    return Observations(values, names, columns, remainders)
-
-
-def _name(label: object) -> str:
-    return "/".join(map(str, label)) if isinstance(label, tuple) else str(label)
-
-
-def _from_arrow(table: Any) -> Observations:
-    import pyarrow as pa
-
-    # pandas stores its index among the columns, where it must not count as a feature.
-    stored = (table.schema.pandas_metadata or {}).get("index_columns", ())
-    index = [name for name in stored if name in table.column_names]
-    labels = zip(*(table[name].to_pylist() for name in index), strict=True)
-    names = [_name(label) for label in labels] or None
-    table = table.drop_columns(index)
-    values = np.empty((table.num_columns, table.num_rows))
-    numeric = pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal, pa.types.is_boolean
-    for name, column, target in zip(table.column_names, table.columns, values, strict=True):
-        if not any(test(column.type) for test in numeric):
-            raise _not_numbers(name, f"{column.type} values")
-        target[:] = column.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
-    exact = [
-        place for place, field in enumerate(table.schema) if not pa.types.is_floating(field.type)
-    ]
-    remainders = _remainders(values.T, exact, lambda place: np.asarray(table.column(place)))
-    return Observations(values.T, names, table.column_names, remainders)
-
-
-def _remainders(values: Floats, places: list[int], column: Callable[[int], Array]) -> Floats | None:
-    """`places` are the columns whose own type may hold more digits than float64."""
-    if not (places and is_large(values)):
-        return None
-    remainders = np.zeros(values.shape)
-    for place in places:
-        remainders[:, place] = remainders_of(column(place), values[:, place])
-    return remainders if remainders.any() else None
-
-
-def is_large(values: Array) -> bool:
-    return bool(values.size and max(float(values.max()), -float(values.min())) >= EXACT_UP_TO)
+def _from_anndata(data: Any) -> Observations:
+    """By its attributes alone. The matrix of one that is backed by a file is read into memory."""
+    if (matrix := data.X) is None:
+        raise InputError("the AnnData has no X: pass one of its layers, or an array from obsm")
+    if not (isinstance(matrix, np.ndarray) or is_sparse(matrix)):
+        matrix = matrix[:]
+    names, columns = (list(map(str, axis)) for axis in (data.obs_names, data.var_names))
+    return observations(matrix)._replace(names=names, columns=columns)
 
 
 def _from_array(array: Array) -> Observations:
@@ -142,12 +116,6 @@ def _from_array(array: Array) -> Observations:
     rounded = to_host(values).astype(np.float64)
     remainders = remainders_of(to_host(array), rounded)
     return Observations(rounded, remainders=remainders if remainders.any() else None)
-
-
-def _dense(matrix: Any) -> Array:
-    shape = " x ".join(f"{length:,}" for length in matrix.shape)
-    require_memory(8 * int(np.prod(matrix.shape, dtype=object)), f"a dense {shape} matrix")
-    return matrix.toarray(order="C")
 
 
 def _from_sequence(data: Any) -> Observations:

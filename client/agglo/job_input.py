@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple, TypedDict, Unpack
 
+from agglo.compact import compact
 from agglo.graphs import graph_input
-from agglo.inputs import is_table, observations
+from agglo.inputs import is_table, mixed_observations, observations
 from agglo.whole_numbers import moved_towards_zero
 from agglo_kernels.errors import InputError
 from agglo_kernels.runtime.arrays import Array, Floats
@@ -52,8 +53,16 @@ def job_input(
         if data.lookalike and options.metric is None:
             raise InputError(data.lookalike)
         weights = data.weights if weights is None else weights
-    (values, names, columns, remainders), origin = observations(data, options.metric), None
-    if remainders is not None:
-        values, origin = moved_towards_zero(values, remainders, options)
-    values = graph_input(values, names, options, kind.get("connectivity"))
-    return JobInput(task, values, weights, names, columns, origin)
+    categorical, origin = kind.get("categorical"), None
+    if options.metric == "gower":
+        given = mixed_observations(data, () if categorical is None else categorical)
+        task = replace(task, options=replace(options, categorical=tuple(given.categories or ())))
+    elif (given := observations(data)).categories or (categorical is not None and len(categorical)):
+        raise InputError('columns of categories need metric="gower"')
+    values = given.values
+    if given.remainders is not None:
+        values, origin = moved_towards_zero(values, given.remainders, options)
+    values = compact(
+        graph_input(values, given.names, task.options, kind.get("connectivity")), options
+    )
+    return JobInput(task, values, weights, given.names, given.columns, origin)

@@ -27,7 +27,7 @@ def linkage(
 
     A metric that only SciPy knows, or a function of two rows, goes through `pdist`.
     """
-    given = observations(y, metric if isinstance(metric, str) else None)
+    given = observations(y)
     values = given.values
     if len(values.shape) == 1:
         if not len(values):

@@ -12,10 +12,14 @@ from numpy.typing import NDArray
 
 from agglo_kernels.errors import InputError
 from agglo_kernels.options import Options
-from agglo_kernels.runtime.arrays import Floats
+from agglo_kernels.runtime.arrays import Array, Floats
 
 EXACT_UP_TO = 2**53
 _HARMLESS_SHARE = 1e-10
+
+
+def is_large(values: Array) -> bool:
+    return bool(values.size and max(float(values.max()), -float(values.min())) >= EXACT_UP_TO)
 
 
 def remainders_of(exact: NDArray[Any], rounded: Floats) -> Floats:
@@ -48,7 +52,7 @@ def moved_towards_zero(
     by_columns = options.scale in ("standard", "minmax")
     metric = options.resolved().metric_properties
     ratios_only = options.scale == "unit" or not (metric.differences or metric.centred)
-    if (ratios_only and not by_columns) or values.ndim > 2 or not np.isfinite(values).all():
+    if (ratios_only and not by_columns) or values.ndim > 2 or np.isinf(values).any():
         return values, None  # nothing is subtracted, or the kernels will name the fault
     shape = values.shape
     values, remainders = values.reshape(len(values), -1), remainders.reshape(len(values), -1)
@@ -64,6 +68,7 @@ def _moved(values: Floats, remainders: Floats, checked_as: str | None) -> tuple[
     moved, origin = values.copy(), np.zeros(values.shape[1])
     for column in np.flatnonzero(remainders.any(axis=0)):
         order = np.lexsort((remainders[:, column], values[:, column]))
+        order = order[~np.isnan(values[order, column])]
         origin[column] = values[order[len(order) // 2], column]
         near, first_error = _sum_and_error(values[:, column], -origin[column])
         moved[:, column], error = _sum_and_error(near, remainders[:, column] + first_error)

@@ -20,11 +20,12 @@ from agglo_kernels.forms import Form, form_named
 from agglo_kernels.options import Options
 from agglo_kernels.prepare.intake import DENSE, Structured, as_numbers
 from agglo_kernels.prepare.transform import transform
+from agglo_kernels.prepare.undefined import check_pairs
 from agglo_kernels.prepare.validate import Problem
 from agglo_kernels.runtime.arrays import Array, Floats, to_host
 from agglo_kernels.task import Task
 
-_BLOCK_VALUES = 1 << 19
+_BLOCK_VALUES = 1 << 22
 
 
 def run(task: Task, data: Array, weights: Array = None, scheduler: object = None) -> Events:
@@ -95,10 +96,12 @@ def _results(
 
 
 def _distances(backend: Backend, problem: Problem) -> Events:
-    """The square matrix, a few megabytes at a time."""
+    """The square matrix, some megabytes at a time."""
     points, _, units = yield from transform(problem)
-    step = max(1, _BLOCK_VALUES // problem.rows)
+    yield from check_pairs(backend, points, problem)
+    everyone, step = backend.xp.arange(problem.rows), max(1, _BLOCK_VALUES // problem.rows)
     for first in range(0, problem.rows, step):
-        rows = backend.xp.arange(first, min(first + step, problem.rows))
-        scores = yield from backend.points.distances(points, rows, points)
+        rows = everyone[first : first + step]
+        scores = yield from backend.points.distances(points, rows, everyone)
+        scores[rows - first, rows] = 0  # also for a row whose distances are undefined
         yield DistanceRows(first, units.heights(to_host(scores)))

@@ -3,6 +3,7 @@
 import re
 
 _ROW = re.compile(r"^row (\d+)")
+_OTHER_ROW = re.compile(r"^(row \d+ and) row (\d+)")
 _COLUMN = re.compile(r"^(row \d+, )?column (\d+)")
 
 
@@ -18,12 +19,21 @@ class InputError(ValueError):
         return int(found[1]) if (found := _ROW.match(str(self))) else None
 
     @property
+    def other_row(self) -> int | None:
+        """In a message about a pair, which starts "row R and row S"."""
+        return int(found[2]) if (found := _OTHER_ROW.match(str(self))) else None
+
+    @property
     def column(self) -> int | None:
         return int(found[2]) if (found := _COLUMN.match(str(self))) else None
 
-    def named(self, row_name: str | None, column_name: str | None) -> str:
+    def named(
+        self, row_name: str | None, column_name: str | None, other_name: str | None = None
+    ) -> str:
         """The message with names in place of the numbers."""
         text = str(self)
+        if other_name is not None:
+            text = _OTHER_ROW.sub(lambda found: f"{found[1]} row {other_name!r}", text)
         if column_name is not None:
             text = _COLUMN.sub(lambda found: f"{found[1] or ''}column {column_name!r}", text)
         return text if row_name is None else _ROW.sub(lambda _: f"row {row_name!r}", text)

@@ -9,7 +9,9 @@ from agglo_kernels.errors import InputError
 from agglo_kernels.events import Steps
 from agglo_kernels.graph import connectivity, distance_list
 from agglo_kernels.options import Options
+from agglo_kernels.point_forms import BITS_FORM, bits_memory, check_bits, sparse_memory
 from agglo_kernels.prepare.intake import DENSE, Outline
+from agglo_kernels.prepare.sparse import SPARSE_FORM, check_sparse
 from agglo_kernels.prepare.validate import Problem, check
 from agglo_kernels.runtime.memory import memory_needed
 
@@ -36,6 +38,8 @@ FORMS = {
     ),
     distance_list.DISTANCE_LIST: _LIST,
     distance_list.DISTANCE_LIST_BY_SIZE: _LIST,
+    BITS_FORM: Form(bits_memory, check_bits, plan_dense, has_points=True, on_gpu=True),
+    SPARSE_FORM: Form(sparse_memory, check_sparse, plan_dense, has_points=True),
 }
 
 

@@ -33,3 +33,13 @@ WEIGHTED = _add(Linkage("weighted", reducible=True, has_centres=True))
 WARD = _add(Linkage("ward", reducible=True, has_centres=True, geometric=True))
 CENTROID = _add(Linkage("centroid", has_centres=True, geometric=True))
 MEDIAN = _add(Linkage("median", has_centres=True, geometric=True))
+
+ALIASES = {
+    "ward.d2": "ward",
+    "upgma": "average",
+    "mcquitty": "weighted",
+    "wpgma": "weighted",
+    "upgmc": "centroid",
+    "wpgmc": "median",
+}
+"""The names that R and phylogenetics use, in lower case."""

@@ -113,7 +113,9 @@ def test_link_drops_one_edge_of_each_cycle(trusted, device):
 def test_equal_rows_and_their_weights(trusted, device):
     backend, data = backend_on(device), sample("binary", 700, 6) * np.resize([1, 1, -1], (700, 1))
     _, firsts, inverse = np.unique(data + 0.0, True, True, axis=0)
-    first = finish(backend.points.first_equal_rows(backend.xp.asarray(data)))
+    first = finish(
+        backend.points.first_equal_rows(Points(backend.xp.asarray(data), 700, SQEUCLIDEAN, 1.0))
+    )
     assert np.array_equal(to_host(first), firsts[inverse])
     weights = np.random.default_rng(0).random(700)
     sums = to_host(backend.points.sum_by(first, backend.xp.asarray(weights)))

@@ -64,7 +64,7 @@ def test_a_large_lookalike_is_known_from_a_sample(kind):
 def test_a_graph_of_neighbours_is_no_table():
     square = distances(60)
     graph = sparse.csr_array(np.where(square <= np.sort(square)[:, 5:6], square, 0))
-    with pytest.raises(agglo.InputError, match="not symmetric"):
+    with pytest.raises(agglo.InputError, match="graph of distances"):
         agglo.cluster(graph)
 
 

@@ -14,6 +14,7 @@ ANY_METRIC = METHODS[:4]
 METRICS = [
     *((name, None) for name in ("sqeuclidean", "cityblock", "chebyshev", "hamming", "jaccard")),
     *((name, None) for name in ("cosine", "correlation", "spearman")),
+    *((name, None) for name in ("dice", "canberra", "braycurtis", "seuclidean", "mahalanobis")),
     *(("minkowski", p) for p in (1.5, 3, 40)),
 ]
 

@@ -23,6 +23,7 @@ CPU_CASES = {
     Route.MEMBER_BOUNDS: MEMBERS,
     Route.CENTRE_FILTER: MEMBERS,
     Route.BRUTE_FORCE: ("single", *MEMBERS, *CENTRES),
+    Route.GRAM: ("single", *MEMBERS, *CENTRES),
     Route.BORUVKA: ("single",),
     Route.ROUNDS: ("ward", *MEMBERS),
     Route.GENERIC_MATRIX: MEMBERS + CENTRES,
@@ -71,7 +72,7 @@ def test_a_stored_job_and_the_log_say_so_too(server, client):
 
 @pytest.mark.parametrize("metric", METRICS)
 def test_every_metric_has_a_kernel_on_each_device(metric):
-    data = sample("blobs", 5, 3)
+    data = sample("uniform", 5, 2)
     data = pdist(data) if metric == "precomputed" else data
     assert agglo.distances(data, metric, device="cpu").shape == (5, 5)
     assert has_kernel(Options("average", metric).resolved())
@@ -81,6 +82,7 @@ def test_a_row_without_a_kernel_fails_loudly(monkeypatch):
     table = [*metrics.METRIC_TABLE, metrics.Metric("novel", degree=0)]
     for module in ("metrics", "options", "algorithms.state"):
         monkeypatch.setattr(f"agglo_kernels.{module}.METRIC_TABLE", table)
+    monkeypatch.setitem(metrics.CODES, "novel", len(table) - 1)
     monkeypatch.setattr("agglo_kernels.options.METRICS", [metric.name for metric in table])
     with pytest.raises(NotImplementedError, match="no branch"):
         agglo.cluster(sample("blobs", 5, 3), "average", "novel", device="cpu")

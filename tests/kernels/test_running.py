@@ -127,7 +127,7 @@ def test_stored_distances_past_32_bit_indices(rows):
     condensed = np.frombuffer(zeros)[None]
     condensed[0, -3:] = 1, 2, 3
     points, out = Points(condensed, rows, PRECOMPUTED, 1.0), np.empty((1, rows))
-    list(matrices.fill_distances(Executor(), points, np.array([rows - 3]), points, out))
+    list(matrices.fill_distances(Executor(), points, np.array([rows - 3]), np.arange(rows), out))
     assert out[0, -4:].tolist() == [0, 0, 1, 2]
 
 

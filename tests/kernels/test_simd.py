@@ -53,6 +53,13 @@ def test_products_of_packed_int16():
     assert np.array_equal(found, WORDS.astype(int).prod(axis=0).reshape(SHORT, 4).sum(axis=1))
 
 
+def test_counts_of_differing_bits():
+    found = on_lanes(
+        lambda a, b: simd.from_int64(simd.count_differing(a, b, 0.0)), *WORDS.view(float)
+    )
+    assert np.array_equal(found, np.bitwise_count(np.bitwise_xor(*WORDS.view(np.uint64))))
+
+
 @pytest.mark.parametrize("wanted", [0, 1, 5, SHORT, 99])
 def test_a_partial_load_reads_no_further(wanted):
     out = np.empty(SHORT)

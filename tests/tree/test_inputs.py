@@ -81,4 +81,4 @@ def test_what_is_no_table(data):
 
 def test_a_sparse_matrix_too_large_when_dense():
     with pytest.raises(agglo.CapacityError, match="dense 10,000,000 x 10,000,000"):
-        agglo.cluster(sparse.coo_array((10**7, 10**7)))
+        agglo.cluster(sparse.coo_array((10**7, 10**7)), metric="chebyshev")

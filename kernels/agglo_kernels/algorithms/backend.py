@@ -12,13 +12,13 @@ from agglo_kernels.runtime.arrays import Array
 
 
 class PointKernels(Protocol):
-    def distances(self, points: Points, rows: Array, others: Points) -> Steps[Array]:
-        """The matrix from points[rows] to all the others."""
+    def distances(self, points: Points, rows: Array, columns: Array) -> Steps[Array]:
+        """The matrix from points[rows] to points[columns]."""
 
     def scores(self, clusters: Clusters, rows: Array, columns: Array) -> Steps[Array]:
         """The matrix of exact scores. If `rows` is `columns`, each pair is computed once."""
 
-    def first_equal_rows(self, values: Array) -> Steps[Array]:
+    def first_equal_rows(self, points: Points) -> Steps[Array]:
         """For each row, the lowest index of a row with the same values."""
 
     def sum_by(self, index: Array, values: Array) -> Array:

@@ -11,11 +11,13 @@ from agglo_kernels.algorithms.boruvka import boruvka
 from agglo_kernels.algorithms.candidates import Search
 from agglo_kernels.algorithms.reciprocal import NeedsWholeRun, rounds
 from agglo_kernels.algorithms.routes import Route
-from agglo_kernels.algorithms.state import Clusters, Points
+from agglo_kernels.algorithms.state import PLAIN, Clusters, Points, SparsePoints
 from agglo_kernels.events import Found, Loop, Steps
 from agglo_kernels.linkages import LINKAGE_TABLE
 from agglo_kernels.metrics import PRECOMPUTED, needs_members
+from agglo_kernels.prepare.sparse import first_equal_sparse_rows
 from agglo_kernels.prepare.transform import Units, transform
+from agglo_kernels.prepare.undefined import check_pairs
 from agglo_kernels.prepare.validate import Problem
 from agglo_kernels.runtime.arrays import Array
 from agglo_kernels.runtime.chunks import map_rows
@@ -32,6 +34,7 @@ class Plan(NamedTuple):
 def plan_dense(backend: Backend, problem: Problem) -> Steps[Plan]:
     method = LINKAGE_TABLE.index(problem.options.linkage)
     points, mass, units = yield from transform(problem, method)
+    yield from check_pairs(backend, points, problem)
     return Plan(units, partial(_find_merges, backend, method, points, mass))
 
 
@@ -42,23 +45,20 @@ def _find_merges(
     rows = everyone = xp.arange(points.total)
     if not points.properties.stored and len(rows) > strategy.few_rows:
         # Equal rows merge first in any case, and would fill each other's lists.
-        first = yield from backend.points.first_equal_rows(points.values)
+        if isinstance(points, SparsePoints):
+            first = first_equal_sparse_rows(points)
+        else:
+            first = yield from backend.points.first_equal_rows(points)
         if len(copies := xp.flatnonzero(first != rows)):
             strategy.note(Route.EQUAL_ROWS)
             yield Found(first[copies], copies, xp.zeros(len(copies)), 0.0)
             rows, mass = xp.flatnonzero(first == rows), backend.points.sum_by(first, mass)
         del first
-    few = len(rows) <= strategy.few_rows
+    few = strategy.takes_whole_matrix(points, len(rows), LINKAGE_TABLE[method])
     if not few and strategy.allows_kd_tree(points):
         rows = yield from backend.search.kd_order(points, rows)
     if reordered := rows is not everyone:
-        values = yield from map_rows(lambda piece: piece, points.values, rows)
-        points.values[: len(rows)] = values  # the job's own array, so no second one is kept
-        points, mass = (
-            points._replace(values=points.values[: len(rows)], total=len(rows)),
-            mass[rows],
-        )
-        del values
+        points, mass = (yield from _taken(points, rows)), mass[rows]
     del everyone
     loop = (
         backend.generic.on_few_points(method, points, mass)
@@ -66,6 +66,14 @@ def _find_merges(
         else _on_lists(backend, method, points, mass, ceiling)
     )
     yield from renamed(loop, rows) if reordered else loop
+
+
+def _taken(points: Points, rows: Array) -> Steps[Points]:
+    if isinstance(points, SparsePoints):
+        return points.take(rows)
+    values = points.values[: len(rows)]  # the job's own array, so no second one is kept
+    values[:] = yield from map_rows(lambda piece: piece, points.values, rows)
+    return points._replace(values=values, total=len(rows))
 
 
 def renamed(loop: Loop, names: Array) -> Loop:
@@ -79,10 +87,11 @@ def renamed(loop: Loop, names: Array) -> Loop:
 
 def _on_lists(backend: Backend, method: int, points: Points, mass: Array, ceiling: float) -> Loop:
     strategy, linkage = backend.strategy, LINKAGE_TABLE[method]
-    by_members, centre = needs_members(points.metric, linkage), points.values
-    if by_members and strategy.allows_kd_tree(points):
-        centre = centre.copy()
-    elif by_members or points.properties.stored:
+    plain = points.layout == PLAIN and not points.properties.stored
+    by_members, centre = needs_members(points.metric, linkage, plain), points.values
+    if strategy.allows_kd_tree(points):
+        centre = centre.copy() if by_members else centre
+    elif by_members or not plain:
         centre = centre[:0]
     clusters = Clusters.of_points(backend.xp, method, points, mass, by_members, centre)
     search, live = Search(backend, clusters, ceiling), backend.xp.arange(points.total)

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from enum import StrEnum
 
 from agglo_kernels.algorithms.state import Clusters, Points
+from agglo_kernels.linkages import Linkage
 from agglo_kernels.runtime.arrays import Array
 
 
@@ -18,6 +19,8 @@ class Route(StrEnum):
     CENTRE_FILTER = "centre-filter"
     BRUTE_FORCE = "brute-force-search"
     DASK_SEARCH = "dask-search"
+
+    GRAM = "gram-matrix"
 
     PRIM = "prim"
     BORUVKA = "boruvka"
@@ -51,6 +54,10 @@ class Strategy(ABC):
         """The first route that can work and pays. Each choice is (route, can work, pays)."""
         forced = [route for route, works, _ in choices if works and route in self.forced]
         return (forced or [route for route, works, pays in choices if works and pays])[0]
+
+    def takes_whole_matrix(self, points: Points, count: int, linkage: Linkage) -> bool:
+        """Whether this many of the points go straight to their matrix, with no lists."""
+        return count <= self.few_rows
 
     @abstractmethod
     def allows_kd_tree(self, points: Points) -> bool:

@@ -16,6 +16,13 @@ TIE = 1 + 2.0**-43
 RESIDUE_MATTERS_BELOW = 1e23
 """A squared distance this many times the squared residues changes by under 1e-11 without them."""
 
+# Layouts of points. QUANTIZED rows are 16-bit copies, and GAPS are NaN.
+PLAIN, QUANTIZED, IRREGULAR, GAPS, BITS, SPARSE = range(6)
+_WHOLE_ROWS = (PLAIN, QUANTIZED, IRREGULAR)
+_WITHOUT_BOUNDS = [
+    m._replace(has_products=False, convex=False, box_power=None) for m in METRIC_TABLE
+]
+
 
 def condensed_start(rows: int, row: Any) -> Any:
     """Where, among condensed distances, that from this row to a later row 0 would be."""
@@ -30,13 +37,68 @@ class Points(NamedTuple):
     parameter: float
     """Minkowski's p, or a power of two that multiplies stored distances."""
     squared: bool = False
-    """Stored distances are squared as they are read."""
-    quantized: bool = False
-    """The rows are 16-bit copies, which give lower bounds: see cpu/distance/quantized_points.py."""
+    """Ward, centroid or median without centres: scores come from the members' squared distances."""
+    layout: int = PLAIN
 
     @property
     def properties(self) -> Metric:
-        return METRIC_TABLE[self.metric]
+        """The metric's row. Only whole rows of numbers allow its faster routes."""
+        return (
+            METRIC_TABLE[self.metric]
+            if self.layout in _WHOLE_ROWS
+            else _WITHOUT_BOUNDS[self.metric]
+        )
+
+    @property
+    def work(self) -> int:
+        """For one distance, in squared differences."""
+        each = 1 if self.layout == BITS else self.properties.cost + 3 * (self.layout == GAPS)
+        return int(self.values.shape[1]) * each
+
+
+class IrregularPoints(Points):
+    """Numba compiles by type, so each kind of points has its own, and costs the others nothing."""
+
+
+class BitPoints(Points):
+    """A row is its 64-bit words, then the count of its ones."""
+
+
+class SparsePoints(NamedTuple):
+    """The fields of Points, then compressed rows. `values` has no rows, and a panel's width."""
+
+    values: Array
+    total: int
+    metric: int
+    parameter: float
+    squared: bool
+    layout: int
+    starts: Array
+    stops: Array
+    columns: Array
+    data: Array
+    own: Array
+    """Each row's distance from a row of zeros, squared if Euclidean."""
+    room: int
+    """More than the columns that the rows of a panel use."""
+
+    @property
+    def properties(self) -> Metric:
+        return _WITHOUT_BOUNDS[self.metric]
+
+    @property
+    def work(self) -> int:
+        return 2 * len(self.data) // self.total + 16
+
+    def take(self, rows: Array) -> "SparsePoints":
+        kept = {name: getattr(self, name)[rows] for name in ("starts", "stops", "own")}
+        return self._replace(total=len(rows), **kept)
+
+
+def points_of(values: Array, metric: int, parameter: float, layout: int) -> Points:
+    """Points of the type that this layout has."""
+    kind = {IRREGULAR: IrregularPoints, GAPS: IrregularPoints, BITS: BitPoints}.get(layout, Points)
+    return kind(values, len(values), metric, parameter, False, layout)
 
 
 class Clusters(NamedTuple):

@@ -1,18 +1,18 @@
 """Distances between chosen rows, a tile at a time, whether computed or given."""
 
-import math
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from agglo_kernels.algorithms.state import condensed_start
 from agglo_kernels.analysis.cuts import check_count
 from agglo_kernels.devices import backend_on
 from agglo_kernels.events import result_of
+from agglo_kernels.forms import form_named
 from agglo_kernels.options import Options
+from agglo_kernels.prepare.intake import Structured
 from agglo_kernels.prepare.transform import transform
-from agglo_kernels.prepare.validate import Problem
+from agglo_kernels.prepare.validate import check
 from agglo_kernels.runtime.arrays import Floats, Ints
 
 _TILE_CELLS = 1 << 21
@@ -31,27 +31,31 @@ class Score(NamedTuple):
 
 
 class Pairs:
-    def __init__(self, values: Floats, options: Options) -> None:
-        """`values` are checked, scaled observations; or square or condensed distances."""
-        self.options, self._given, self._backend = options, values, backend_on("cpu")
-        if not options.metric_properties.stored:
-            largest = max(values.max(), -values.min())
-            problem = Problem(values, len(values), float(largest), None, options, None)
-            self._points, _, self._units = result_of(transform(problem))
+    def __init__(
+        self,
+        values: Any,
+        options: Options,
+        weights: Floats | None = None,
+        fitted: int | None = None,
+    ) -> None:
+        """`values` are scaled observations in any form, or distances. Both are checked here.
+
+        The first `fitted` rows, if given, are the clustered ones. Only they have weights.
+        """
+        self.options, self._backend = options, backend_on("cpu")
+        if isinstance(values, Structured):
+            problem = result_of(form_named(values.form).check(values, options, None, False))
+        else:
+            problem = result_of(check(values, options, weights, fitted=fitted))
+        self.points, _, self._units = result_of(transform(problem._replace(weights=None)))
+        self._has_gaps = problem.has_gaps
 
     def between(self, rows: Ints, others: Ints) -> Floats:
-        if not self.options.metric_properties.stored:
-            chosen = self._points._replace(values=self._points.values[others], total=len(others))
-            steps = self._backend.points.distances(self._points, np.array(rows, np.int64), chosen)
-            return self._units.heights(result_of(steps))
-        if self._given.ndim == 2:
-            return self._given[np.ix_(rows, others)]
-        if not len(self._given):
-            return np.zeros((len(rows), len(others)))
-        count = math.isqrt(2 * len(self._given)) + 1
-        low, high = np.minimum.outer(rows, others), np.maximum.outer(rows, others)
-        given = self._given[condensed_start(count, low) + high]
-        return np.where(low == high, 0.0, given)
+        rows, others = np.array(rows, np.int64), np.array(others, np.int64)
+        scores = result_of(self._backend.points.distances(self.points, rows, others))
+        if self._has_gaps or self.points.properties.needs_nonzero:
+            scores[rows[:, None] == others] = 0
+        return self._units.heights(scores)
 
     def tiles(self, rows: Ints, others: Ints) -> Iterator[tuple[slice, slice, Floats]]:
         """Slices of rows and of others with their distances; `others` advances first."""

@@ -1,5 +1,6 @@
 """The CPU's `Backend`: its kernels, by the loop that calls them. `strategy` chooses among them."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +9,7 @@ from agglo_kernels.algorithms.backend import Backend
 from agglo_kernels.algorithms.routes import Route
 from agglo_kernels.algorithms.state import Clusters, Neighbours, Points
 from agglo_kernels.cpu.boruvka import CpuBoruvka
+from agglo_kernels.cpu.distance.gram import fill_by_products
 from agglo_kernels.cpu.distance.matrices import fill_distances, fill_scores
 from agglo_kernels.cpu.duplicates import first_equal_rows
 from agglo_kernels.cpu.executor import Executor
@@ -26,15 +28,22 @@ def cpu_backend() -> Backend:
     executor, strategy = Executor(), CpuStrategy()
     search = CpuSearch(executor, strategy)
     loops = _Rounds(executor), CpuBoruvka(executor, search), _Generic(executor, strategy, search)
-    return Backend("cpu", np, strategy, _Points(executor), search, *loops)
+    return Backend("cpu", np, strategy, _Points(executor, strategy), search, *loops)
 
 
 class _Points(NamedTuple):
     executor: Executor
+    strategy: CpuStrategy
 
-    def distances(self, points: Points, rows: Array, others: Points) -> Steps[Array]:
-        out = np.empty((len(rows), others.total))
-        yield from fill_distances(self.executor, points, rows, others, out)
+    def fill(self, points: Points, rows: Array, columns: Array, out: Array) -> Steps[None]:
+        if not self.strategy.uses_gram(points):
+            return fill_distances(self.executor, points, rows, columns, out)
+        self.strategy.note(Route.GRAM)
+        return fill_by_products(self.executor, points, rows, columns, out)
+
+    def distances(self, points: Points, rows: Array, columns: Array) -> Steps[Array]:
+        out = np.empty((len(rows), len(columns)))
+        yield from self.fill(points, rows, columns, out)
         return out
 
     def scores(self, clusters: Clusters, rows: Array, columns: Array) -> Steps[Array]:
@@ -44,8 +53,8 @@ class _Points(NamedTuple):
         yield from fill_scores(self.executor, clusters, slots, *places, out, at)
         return out
 
-    def first_equal_rows(self, values: Array) -> Steps[Array]:
-        return first_equal_rows(self.executor, values)
+    def first_equal_rows(self, points: Points) -> Steps[Array]:
+        return first_equal_rows(self.executor, points)
 
     def sum_by(self, index: Array, values: Array) -> Array:
         return np.bincount(index, values)
@@ -82,11 +91,12 @@ class _Generic(NamedTuple):
     search: CpuSearch
 
     def on_few_points(self, method: int, points: Points, mass: Array) -> Loop:
-        if LINKAGE_TABLE[method].spanning_tree:
-            self.strategy.note(Route.PRIM)
-            return spanning_tree(self.executor, points)
-        self.strategy.note(Route.GENERIC_MATRIX)
-        return matrix_sources.from_points(self.executor, method, points, mass)
+        everyone, single = np.arange(points.total), LINKAGE_TABLE[method].spanning_tree
+        fill = partial(_Points(self.executor, self.strategy).fill, points, everyone, everyone)
+        self.strategy.note(Route.PRIM if single else Route.GENERIC_MATRIX)
+        if single:
+            return spanning_tree(self.executor, points.total, fill)
+        return matrix_sources.from_points(method, mass, fill)
 
     def run(self, route: Route, clusters: Clusters, lists: Neighbours, live: Array) -> Loop:
         executor, strategy = self.executor, self.strategy

@@ -1,23 +1,23 @@
 """Single linkage on a small matrix: grow one spanning tree, always by the nearest row outside."""
 
+from collections.abc import Callable
+
 import numpy as np
 
-from agglo_kernels.algorithms.state import Points
 from agglo_kernels.cpu import simd
-from agglo_kernels.cpu.distance.matrices import fill_distances
 from agglo_kernels.cpu.executor import Executor
 from agglo_kernels.cpu.simd import SHORT, if_less, lesser, load, store
-from agglo_kernels.events import Found, Loop
+from agglo_kernels.events import Found, Loop, Steps
 from agglo_kernels.runtime.arrays import Array
 from agglo_kernels.runtime.jit import lean_kernel
 
 _GAP, _SOURCE, _ROW, _FOUND = range(4)
 
 
-def spanning_tree(executor: Executor, points: Points) -> Loop:
-    count, width = points.total, points.total + -points.total % SHORT
-    table, ends = np.empty((count + 4, width)), np.empty((2, count - 1), np.int64)
-    yield from fill_distances(executor, points, np.arange(count), points, table)
+def spanning_tree(executor: Executor, count: int, fill: Callable[[Array], Steps[None]]) -> Loop:
+    """`fill` writes the distances into a matrix."""
+    table, ends = np.empty((count + 4, count + -count % SHORT)), np.empty((2, count - 1), np.int64)
+    yield from fill(table)
     yield from executor.call(_grow, table, table[count:], ends)
     yield Found(ends[0], ends[1], table[-1, : count - 1], 0.0)
 

@@ -259,6 +259,32 @@ def dot_pairs(_: Any, a: Any, b: Any, total: Any) -> Any:
 
 
 @_primitive
+def count_differing(_: Any, a: Any, b: Any, total: Any) -> Any:
+    """total + the bits in which a and b differ, in float64 lanes that really hold an int64 each."""
+
+    def build(builder: Any, a: Any, b: Any, total: Any) -> Any:
+        whole = ir.VectorType(_I64, a.type.count)
+        bits = builder.xor(builder.bitcast(a, whole), builder.bitcast(b, whole))
+        counts = builder.add(_llvm("ctpop")(builder, bits), builder.bitcast(total, whole))
+        return builder.bitcast(counts, a.type)
+
+    return _lanewise(build, a, b, total)
+
+
+@_primitive
+def from_int64(_: Any, a: Any) -> Any:
+    """Of float64 lanes that really hold an int64 each, below 2 ** 52."""
+
+    def build(builder: Any, a: Any) -> Any:
+        # Such a number is the low bits of itself plus 2 ** 52. AVX2 has no conversion for it.
+        whole, offset = ir.VectorType(_I64, a.type.count), a.type(2.0**52)
+        joined = builder.or_(builder.bitcast(a, whole), builder.bitcast(offset, whole))
+        return builder.fsub(builder.bitcast(joined, a.type), offset)
+
+    return _lanewise(build, a)
+
+
+@_primitive
 def sum_of_halves(_: Any, a: Any) -> Any:
     """Of float64 lanes that really hold two int32 each."""
 

@@ -8,8 +8,9 @@ from agglo_kernels.algorithms.routes import Route, Strategy
 from agglo_kernels.algorithms.state import Clusters, Points
 from agglo_kernels.cpu.distance.scores import pair_cost, point_cost
 from agglo_kernels.cpu.generic.matrix_sources import LEAST_ROWS
+from agglo_kernels.linkages import Linkage
 from agglo_kernels.runtime.arrays import Array
-from agglo_kernels.runtime.memory import FEW_ROWS, MATRIX_BYTES
+from agglo_kernels.runtime.memory import FEW_ROWS, GRAM_COLUMNS, MATRIX_BYTES, gram_rows
 
 # Part "columns". Between these two, a trial on some of the rows decides.
 _ALWAYS_KD_COLUMNS, _MOST_KD_COLUMNS = 4, 16
@@ -18,6 +19,7 @@ _PRODUCT_PAIRS_A_VISIT, _EXACT_PAIRS_A_VISIT = 12, 5
 # Part "wide". From these nanoseconds a distance (about 220 and 460 columns), twice as many rows
 # get their matrix; and members get theirs at once, rather than be compared twice.
 _WIDE_COST, _VERY_WIDE_COST = 6, 12
+_PRODUCT_COLUMNS = 96  # part "wide", as is GRAM_COLUMNS
 # Part "members". Nanoseconds for each cell of the matrix at which it beats one more search.
 _CELL_COST_BESIDE_BOUNDS, _CELL_COST_BESIDE_EXACT = 9.0, 3.0
 # Part "filter". On fewer points, the matrix takes over before many searches are made.
@@ -32,6 +34,18 @@ class CpuStrategy(Strategy):
     def allows_kd_tree(self, points: Points) -> bool:
         boxed = points.properties.box_power is not None
         return boxed and points.values.shape[1] <= _MOST_KD_COLUMNS
+
+    def takes_whole_matrix(self, points: Points, count: int, linkage: Linkage) -> bool:
+        if count <= self.few_rows:
+            return True
+        columns = points.values.shape[1] if points.properties.has_products else 0
+        wide = columns >= (GRAM_COLUMNS * 4 if linkage.spanning_tree else GRAM_COLUMNS)
+        return (wide or Route.GRAM in self.forced) and count <= gram_rows(columns)
+
+    def uses_gram(self, points: Points) -> bool:
+        """Whether a matrix of distances comes from products."""
+        pays = points.values.shape[1] >= _PRODUCT_COLUMNS
+        return points.properties.has_products and (pays or Route.GRAM in self.forced)
 
     def list_length(self, clusters: Clusters) -> int:
         """Longer where a search costs more."""

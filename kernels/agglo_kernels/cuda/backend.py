@@ -30,8 +30,8 @@ def cuda_backend(index: int) -> Backend:
 class _Points(NamedTuple):
     meter: WorkMeter
 
-    def distances(self, points: Points, rows: Array, others: Points) -> Steps[Array]:
-        return tiles.distances(self.meter, points, rows, others, cupy.arange(others.total))
+    def distances(self, points: Points, rows: Array, columns: Array) -> Steps[Array]:
+        return tiles.distances(self.meter, points, rows, columns)
 
     def scores(self, clusters: Clusters, rows: Array, columns: Array) -> Steps[Array]:
         out = cupy.empty((len(rows), len(columns)))
@@ -39,10 +39,11 @@ class _Points(NamedTuple):
         yield from tiles.fill_scores(self.meter, clusters, (rows, columns), places, out)
         return out
 
-    def first_equal_rows(self, values: Array) -> Steps[Array]:
+    def first_equal_rows(self, points: Points) -> Steps[Array]:
+        values = points.values
         table = cupy.full(2 << len(values).bit_length(), -1, "int32")
         places = cupy.empty(len(values), "int64")
-        launch("find_places", len(values), values, table, len(table), places)
+        launch("find_places", len(values), points, table, len(table), places)
         yield from self.meter.spend(values.size)
         return table[places].astype("int64")
 

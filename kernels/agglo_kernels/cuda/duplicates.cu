@@ -1,19 +1,23 @@
 // Find equal rows with a hash table, and add up their weights.
 
+// As numbers, -0.0 equals 0.0.
+INLINE Word word_at(const Points& points, Index row, Index k) {
+    double value = points.values[row][k];
+    return value == 0 && points.layout != BITS ? 0 : __double_as_longlong(value);
+}
+
 // A place belongs to the values that reach it first, and ends with the lowest row that has them.
-KERNEL find_places(Table<double> values, int* table, Index places, Index* place_of) {
-    Index row = thread_index();
-    if (row >= values.rows) return;
+KERNEL find_places(Points points, int* table, Index places, Index* place_of) {
+    Index row = thread_index(), columns = points.values.columns;
+    if (row >= points.total) return;
     Word hash = 0;
-    for (Index k = 0; k < values.columns; k++)  // -0.0 equals 0.0
-        hash =
-            scramble(hash + 1 + (values[row][k] == 0 ? 0 : __double_as_longlong(values[row][k])));
+    for (Index k = 0; k < columns; k++) hash = scramble(hash + 1 + word_at(points, row, k));
     Index place = (hash >> 24) & (places - 1);
     for (;; place = (place + 1) & (places - 1)) {
         Index holder = atomicCAS(table + place, -1, int(row)), k = 0;
         if (holder < 0) break;
-        while (k < values.columns && values[holder][k] == values[row][k]) k++;
-        if (k == values.columns) {
+        while (k < columns && word_at(points, holder, k) == word_at(points, row, k)) k++;
+        if (k == columns) {
             if (row < holder) atomicMin(table + place, int(row));
             break;
         }

@@ -79,11 +79,12 @@ struct Query {
     INLINE double score(const Clusters& clusters, double their_variance, double their_divisor,
                         Difference difference) const {
         double base = 0;
+        Index metric = clusters.points.metric == HAVERSINE ? EUCLIDEAN : clusters.points.metric;
 #pragma unroll
         for (int k = 0; k < TREE_COLUMNS; k++)
             if (k < clusters.centre.columns)
-                base = fold(clusters.points.metric, base, difference(k), 0.0);
-        base = (clusters.points.metric == EUCLIDEAN ? sqrt(base) : base) + (variance + their_variance);
+                base = fold(metric, base, difference(k), 0.0);
+        base = (metric == EUCLIDEAN ? sqrt(base) : base) + (variance + their_variance);
         return clusters.method == WARD ? base / (divisor + their_divisor) : base;
     }
 
@@ -106,7 +107,7 @@ struct Query {
 };
 
 // A thread has one query, and lists the centres that score below its cut. Between members, the
-// score of the centres is a lower bound.
+// score of the centres is a lower bound, as is a chord on its arc.
 KERNEL descend(Clusters clusters, Boxes boxes, Neighbours lists, const Index* queries, Index count,
                const int* groups, const double* cuts) {
     if (thread_index() >= count) return;
@@ -117,6 +118,7 @@ KERNEL descend(Clusters clusters, Boxes boxes, Neighbours lists, const Index* qu
         if (k < clusters.centre.columns)
             query.centre[k] = clusters.centre[slot][k],
             query.residue[k] = clusters.residue[slot][k];
+    bool exact = !clusters.by_members && clusters.points.metric != HAVERSINE;
     List list;
     list.begin(lists, slot, cuts[thread_index()]);
     int waiting[32], depth = 1;
@@ -135,7 +137,7 @@ KERNEL descend(Clusters clusters, Boxes boxes, Neighbours lists, const Index* qu
         Index first = (node - leaves) * LEAF;
         for (Index other = first; other < lesser(first + LEAF, clusters.centre.rows); other++)
             if (boxes.group[other] != EMPTY && boxes.group[other] != query.group)
-                list.insert(int(other), query.to_slot(clusters, other), !clusters.by_members);
+                list.insert(int(other), query.to_slot(clusters, other), exact);
     }
     list.store(lists);
 }

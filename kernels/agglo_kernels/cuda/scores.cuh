@@ -32,7 +32,7 @@ INLINE double warp_score(const Clusters& clusters, Index a, Index b) {
             base = gather(clusters, base, point_distance(points, i, j), share);
         }
         base = across_warp(base, clusters.method == COMPLETE);
-    } else if (points.metric == SQEUCLIDEAN) {
+    } else if (points.metric == SQEUCLIDEAN && points.layout == PLAIN) {
         for (Index k = lane_index(); k < points.values.columns; k += 32)
             base = fold(SQEUCLIDEAN, base, points.values[a][k], points.values[b][k]);
         base = across_warp(base, false);

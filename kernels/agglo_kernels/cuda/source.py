@@ -35,7 +35,9 @@ def program_text() -> str:
         for name, value in (vars(linkages) | vars(metrics) | vars(state) | globals()).items()
         if name.isupper() and isinstance(value, int | float)
     ]
-    lines.append(f"#define FOR_EACH_METRIC(DO) {' '.join(f'DO({m})' for m in _kernel_metrics())}")
+    rows = (metrics.METRIC_TABLE[getattr(metrics, name)] for name in _kernel_metrics())
+    plain = (m.name.upper() for m in rows if not (m.irregular or m.stored or m.angular))
+    lines.append("#define FOR_EACH_PLAIN_METRIC(DO) " + " ".join(f"DO({name})" for name in plain))
     for file in (*(_FOLDER / name for name in _HEADERS), *sorted(_FOLDER.glob("*.cu"))):
         lines += [f'#line 1 "{file.name}"', file.read_text("ascii")]
     return "\n".join(lines)

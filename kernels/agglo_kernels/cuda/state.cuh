@@ -21,7 +21,7 @@ struct Points {
     Table<double> values;
     Index total, metric;
     double parameter;
-    Index squared, quantized;
+    Index squared, layout;
 };
 
 struct Clusters {

@@ -26,11 +26,11 @@ INLINE void stage(const Table<double>& values, const Index* points, Index count,
 
 // Call add(r, c, x, y) for each coordinate of each of this thread's pairs.
 template <class Add>
-INLINE void sweep(const Points& points, const Points& others, const Tile& tile, Add add) {
+INLINE void sweep(const Points& points, const Tile& tile, Add add) {
     for (Index first = 0; first < points.values.columns; first += DEPTH) {
         __syncthreads();
         stage(points.values, tile.rows, tile.height, first, tile.shared[0]);
-        stage(others.values, tile.columns, tile.width, first, tile.shared[1]);
+        stage(points.values, tile.columns, tile.width, first, tile.shared[1]);
         __syncthreads();
         int depth = int(lesser(Index(DEPTH), points.values.columns - first));
 #pragma unroll 2
@@ -47,42 +47,43 @@ INLINE void sweep(const Points& points, const Points& others, const Tile& tile, 
     }
 }
 
+// In place of a metric: rows of bits, and points that are not compared in tiles.
+#define BIT_COUNT -1
+#define PAIR_BY_PAIR -2
+
 // With the metric a constant, the inner loop has no branch.
 template <int METRIC>
-INLINE void fill_tile(const Points& points, const Points& others, const Tile& tile, double* out,
-                      Index stride) {
-    double first[4][4] = {}, second[4][4] = {};
-    if (METRIC != PRECOMPUTED)
-        sweep(points, others, tile, [&](int r, int c, double x, double y) {
-            first[r][c] = fold(METRIC, first[r][c], x, y);
-        });
-    if (folds_twice(METRIC))
-        sweep(points, others, tile, [&](int r, int c, double x, double y) {
-            second[r][c] += second_term(points, first[r][c], x, y);
+INLINE void fill_tile(const Points& points, const Tile& tile, double* out, Index stride) {
+    double total[4][4] = {};
+    if (METRIC != PAIR_BY_PAIR)
+        sweep(points, tile, [&](int r, int c, double x, double y) {
+            total[r][c] = METRIC == BIT_COUNT ? total[r][c] + differing_bits(x, y)
+                                              : fold(METRIC, total[r][c], x, y);
         });
     FOR_EACH_PAIR {
         int row = threadIdx.x / 16 + 16 * r, column = threadIdx.x % 16 + 16 * c;
-        if (row < tile.height && column < tile.width)
-            out[row * stride + column] = METRIC != PRECOMPUTED
-                                             ? finished(points, first[r][c], second[r][c])
-                                             : stored(points, tile.rows[row], tile.columns[column]);
+        if (row >= tile.height || column >= tile.width) continue;
+        Index a = tile.rows[row], b = tile.columns[column];
+        out[row * stride + column] = METRIC == PAIR_BY_PAIR ? point_distance(points, a, b)
+                                     : METRIC == BIT_COUNT  ? from_counts(points, a, b, total[r][c])
+                                                            : finished(points, total[r][c]);
     }
 }
 
-// out[r][c] = distance(points[rows[r]], others[columns[c]])
-KERNEL __launch_bounds__(THREADS, 2) fill_distances(Points points, const Index* rows, Points others,
-                                                    const Index* columns, Table<double> out) {
+// out[r][c] = distance(rows[r], columns[c])
+KERNEL __launch_bounds__(THREADS, 2)
+    fill_distances(Points points, const Index* rows, const Index* columns, Table<double> out) {
     __shared__ double shared[2][DEPTH][TILE + 1];
     unsigned across = unsigned((out.columns + TILE - 1) / TILE);
     Index top = Index(blockIdx.x / across) * TILE, left = Index(blockIdx.x % across) * TILE;
     Tile tile = {rows + top, columns + left, out.rows - top, out.columns - left, shared};
     double* corner = out[top] + left;
-    switch (points.metric) {
-#define TILE_CASE(METRIC) \
-    case METRIC: return fill_tile<METRIC>(points, others, tile, corner, out.columns);
-        FOR_EACH_METRIC(TILE_CASE)
-        default: no_formula();
-    }
+    if (points.layout == BITS) return fill_tile<BIT_COUNT>(points, tile, corner, out.columns);
+#define IF_METRIC(METRIC)                                  \
+    if (points.layout == PLAIN && points.metric == METRIC) \
+        return fill_tile<METRIC>(points, tile, corner, out.columns);
+    FOR_EACH_PLAIN_METRIC(IF_METRIC)
+    fill_tile<PAIR_BY_PAIR>(points, tile, corner, out.columns);
 }
 
 // One side of a slab: some of the members of some clusters, which lie end to end.

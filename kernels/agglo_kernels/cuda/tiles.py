@@ -19,19 +19,16 @@ LEAST_SLAB, SLAB_PAIRS = 1 << 20, 1 << 25
 
 
 def point_cost(points: Points) -> int:
-    columns: int = 0 if points.properties.stored else points.values.shape[1]
-    return 16 + columns * (32 if points.properties.slow else 1)
+    return 16 + (0 if points.properties.stored else points.work)
 
 
-def distances(
-    meter: WorkMeter, points: Points, rows: Array, others: Points, columns: Array
-) -> Steps[Array]:
+def distances(meter: WorkMeter, points: Points, rows: Array, columns: Array) -> Steps[Array]:
     out = cupy.empty((len(rows), len(columns)))
     step = max(TILE, SLICE // point_cost(points) // len(columns) // TILE * TILE)
     for top in range(0, len(rows), step):
         band = out[top : top + step]
         blocks = -(-len(band) // TILE) * -(-len(columns) // TILE)
-        launch("fill_distances", blocks * THREADS, points, rows[top:], others, columns, band)
+        launch("fill_distances", blocks * THREADS, points, rows[top:], columns, band)
         yield from meter.spend(band.size * point_cost(points))
     return out
 
@@ -130,7 +127,7 @@ def _sweep(
         if sides:
             bases = yield from _between_members(meter, clusters, sides, rows, columns)
         else:
-            bases = yield from distances(meter, points, queries[rows], points, targets[columns])
+            bases = yield from distances(meter, points, queries[rows], targets[columns])
         take(rows, columns, bases)
         del bases  # the next slab takes its memory
 
@@ -145,7 +142,7 @@ def _between_members(
     (down, across), points, width = sides, clusters.points, columns.stop - columns.start
     bases = cupy.empty((rows.stop - rows.start) * width)
     for some, others in _slabs(points, SLAB_PAIRS, down.places(rows), across.places(columns)):
-        slab = yield from distances(meter, points, down.points[some], points, across.points[others])
+        slab = yield from distances(meter, points, down.points[some], across.points[others])
         (top, tall), (left, wide) = down.span(some), across.span(others)
         corner = bases[(top - rows.start) * width + left - columns.start :]
         launch("fold_rows", tall.clusters * wide.length, clusters, tall, slab)

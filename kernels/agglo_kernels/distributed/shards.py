@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from agglo_kernels.algorithms.state import Clusters, Points
+from agglo_kernels.algorithms.state import Clusters, points_of
 from agglo_kernels.distributed.compression import Compressor
 from agglo_kernels.runtime.arrays import Array, Ints, to_host
 
@@ -24,6 +24,7 @@ class Shard:
     by_members: bool
     metric: int
     parameter: float
+    layout: int
     fields: dict[str, Array]
     """By row, named as in Clusters; `owner` is the coordinator's slot, `step` a Compressor's."""
     residue: Array
@@ -47,7 +48,9 @@ class Shard:
         fields["residue_norm"] *= fields["size"] > 0
         residue = to_host(clusters.residue.take(rows[fields["residue_norm"] > 0], axis=0))
         fields = {name: to_host(array) for name, array in fields.items()}
-        return cls(clusters.method, clusters.by_members, *points[2:4], fields, residue)
+        return cls(
+            clusters.method, clusters.by_members, *points[2:4], points.layout, fields, residue
+        )
 
     @property
     def nbytes(self) -> int:
@@ -69,7 +72,9 @@ def joined(pieces: Sequence[tuple[Shard, Ints | None]]) -> Shard:
         for name in first.fields
     }
     residue = _stacked([(shard.residue, _residue_rows(shard, rows)) for shard, rows in pieces])
-    return Shard(first.method, first.by_members, first.metric, first.parameter, fields, residue)
+    return Shard(
+        first.method, first.by_members, first.metric, first.parameter, first.layout, fields, residue
+    )
 
 
 def _residue_rows(shard: Shard, rows: Ints | None) -> Array:
@@ -101,7 +106,7 @@ def table(xp: Any, shards: Sequence[Shard]) -> tuple[Clusters, Array, Ints]:
     slots = xp.flatnonzero(size)
     by_members = whole.by_members and len(slots) < len(size)
     centre = fields.pop("centre", values[:0] if by_members else values)
-    points = Points(values, len(values), whole.metric, whole.parameter)
+    points = points_of(values, whole.metric, whole.parameter, whole.layout)
     blank = Clusters.of_points(xp, whole.method, points, fields["mass"], by_members, centre)
     blank.residue[xp.flatnonzero(fields["residue_norm"])] = xp.asarray(whole.residue)
     if by_members:

@@ -50,18 +50,39 @@ def _shares(sample: Floats) -> tuple[float, float]:
     return 1e-6, 1e-12
 
 
-def check_distances(values: Array, rows: int, lowest: float) -> Steps[None]:
+def top_similarity(values: Array, condensed: bool, highest: float) -> tuple[float, Rounding]:
+    """The similarity of a row with itself, and how far the distances from it may be off."""
+    diagonal = np.ones(1) if condensed else to_host(values.diagonal())
+    top = float(np.median(diagonal))
+    rounding = Rounding.of(values)._replace(squared=0.0, typical=abs(top))
+    top = round(top) if abs(top - round(top)) <= rounding.near_zero else top
+    if (off := np.abs(diagonal - top) > rounding.near_zero).any():
+        row = int(off.argmax())
+        raise InputError(
+            f"{place((row, row))} is {diagonal[row]:g}, but the diagonal of a matrix of "
+            f"similarities has one value, here {top:g}"
+        )
+    if highest > top + rounding.near_zero:
+        count = (1 + math.isqrt(1 + 8 * len(values))) // 2
+        where = place_of(int(values.argmax()), len(values), count * condensed)
+        raise InputError(f"{where} is {highest:g}, but no similarity can be above {top:g}")
+    return float(top), rounding
+
+
+def check_distances(
+    values: Array, rows: int, lowest: float, rounding: Rounding | None = None
+) -> Steps[None]:
     """`values` is square, or condensed into one row. The upper triangle is what will count."""
     if not values.size:
         return
-    square, rounding = len(values) == rows, Rounding.of(values)
+    square, rounding = len(values) == rows, rounding or Rounding.of(values)
     diagonal = to_host(values.diagonal()) if square else np.zeros(1)
     if (off := np.abs(diagonal) > rounding.near_zero).any():
         row = int(off.argmax())
         similar = diagonal.min() > 0 and diagonal.max() >= float(values.max())
         raise InputError(
             f"{place((row, row))} is {diagonal[row]:g}, but the diagonal of a distance matrix is 0"
-            + ": turn similarities into distances first, as by 1 - s" * bool(similar)
+            + ": similarities need similarity=True (--similarity)" * bool(similar)
         )
     if lowest < -max(rounding.linear * rounding.typical, 4 * np.abs(diagonal).max()):
         where = place_of(int(values.argmin()), rows, 0 if square else rows)

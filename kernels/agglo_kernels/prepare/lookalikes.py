@@ -50,8 +50,7 @@ def _square(values: Array) -> str | None:
     if (symmetric and (level or rows > 3)) or (on_top and rows > 3 and len(np.unique(others)) > 3):
         shape = "symmetric" if symmetric else "largest on the diagonal"
         return (
-            f"a matrix of similarities (square, {shape}): "
-            f"turn them into distances, as by 1 - s, and {_PRECOMPUTED}"
+            f"a matrix of similarities (square, {shape}): pass similarity=True and {_PRECOMPUTED}"
         )
     return None
 

@@ -1,11 +1,50 @@
 """What is done to each row before rows are compared. The table of metrics names these."""
 
+import numpy as np
+
 from agglo_kernels.errors import InputError
 from agglo_kernels.runtime.arrays import Array, array_module
 
+_ONES_IN_A_BYTE = np.bitwise_count(np.arange(256, dtype=np.uint8))
+
 
 def presence(rows: Array) -> Array:
-    return rows != 0
+    """1 for a value that is not 0. Gaps stay."""
+    xp = array_module(rows)
+    return xp.where(xp.isnan(rows), rows, rows != 0)
+
+
+def shares(rows: Array) -> Array:
+    rows = rows / rows.max(axis=1, keepdims=True)  # so that the sum is finite
+    return rows / rows.sum(axis=1, keepdims=True)
+
+
+def levelled(rows: Array) -> Array:
+    """Each row times the power of two that leaves its squares most room. Gaps stay."""
+    xp = array_module(rows)
+    exponent = xp.frexp(xp.where(xp.isnan(rows), 0.0, abs(rows)).max(axis=1))[1]
+    return xp.ldexp(rows, (400 - exponent)[:, None])
+
+
+def bit_rows(packed: Array) -> Array:
+    """From rows of bytes to the rows of `BitPoints`."""
+    xp, words = array_module(packed), -(-packed.shape[1] // 8)
+    rows = xp.zeros((len(packed), words + 1))
+    rows.view("uint8")[:, : packed.shape[1]] = packed
+    rows[:, -1] = xp.asarray(_ONES_IN_A_BYTE)[packed].sum(axis=1)
+    return rows
+
+
+def nonzero_bit_rows(rows: Array) -> Array:
+    return bit_rows(packed_bits(rows))
+
+
+def packed_bits(rows: Array) -> Array:
+    """A bit for each value that is not 0, eight to a byte, the first in the highest place."""
+    xp = array_module(rows)
+    padded = xp.zeros((len(rows), rows.shape[1] + -rows.shape[1] % 8), bool)
+    padded[:, : rows.shape[1]] = rows != 0
+    return xp.packbits(padded).reshape(len(rows), -1)
 
 
 def unit_rows(data: Array) -> Array:

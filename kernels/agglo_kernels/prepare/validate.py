@@ -8,7 +8,8 @@ import numpy as np
 from agglo_kernels.errors import InputError
 from agglo_kernels.events import Steps
 from agglo_kernels.options import Options
-from agglo_kernels.prepare.distance_matrix import check_distances
+from agglo_kernels.prepare import column_fits
+from agglo_kernels.prepare.distance_matrix import check_distances, top_similarity
 from agglo_kernels.prepare.fit_scaling import fit_scaling
 from agglo_kernels.prepare.intake import count_rows, place, place_of, writable_alias
 from agglo_kernels.prepare.lookalikes import lookalike
@@ -17,7 +18,7 @@ from agglo_kernels.runtime.arrays import Array, array_module, to_host
 from agglo_kernels.runtime.chunks import map_rows, over_pieces
 from agglo_kernels.scaling import Scaling
 
-_SQUARED_SPAN, _SQUARED_DISTANCE_SPAN, _PLAIN_SPAN = 800, 940, 1400
+SQUARED_SPAN, _SQUARED_DISTANCE_SPAN, _PLAIN_SPAN = 800, 940, 1400
 """How many powers of two below the largest value still count, once `transform` has scaled them."""
 
 
@@ -32,40 +33,68 @@ class Problem(NamedTuple):
     scaling: Scaling | None
     is_copy: bool = False
     """Whether the values are the job's own. The caller's must never be changed."""
+    has_gaps: bool = False
 
 
 def check(
-    array: Array, options: Options, weights: object = None, ask: bool = False
+    array: Array,
+    options: Options,
+    weights: object = None,
+    ask: bool = False,
+    fitted: int | None = None,
 ) -> Steps[Problem]:
-    """`options` are resolved. With `ask`, refuse observations that look like distances."""
+    """`options` are resolved. With `ask`, refuse observations that look like distances.
+
+    A metric that learns from the columns does so from the first `fitted` rows, or from all.
+    """
     metric = options.metric_properties
-    precomputed = metric.stored
-    rows = count_rows(array.shape, precomputed)
-    condensed = precomputed and array.ndim == 1
+    rows = count_rows(array.shape, metric.stored)
     values, is_copy = yield from _as_float64(array.reshape(len(array), -1 if array.size else 1))
-    lowest, highest = yield from finite_range(values, rows if condensed else 0)
-    scaling = None
-    if precomputed:
-        yield from _check_distance_span(values, rows if condensed else 0, lowest, highest, options)
-        values = values.reshape(1, -1) if condensed else values
-        yield from check_distances(values, rows, lowest)
-    elif ask and (message := lookalike(values)):
-        raise InputError(message)
     if weights is not None:
-        weights = array_module(values).asarray(checked_weights(weights, rows))
+        weights = array_module(values).asarray(checked_weights(weights, fitted or rows))
+    if metric.stored:
+        values, largest = yield from _checked_distances(values, rows, array.ndim == 1, options)
+        return Problem(values, rows, largest, weights, options, None)
+    allow_gaps, scaling = options.missing is not None or metric.name == "gower", None
+    lowest, highest, gaps = yield from finite_range(values, allow_gaps=allow_gaps)
+    if ask and not gaps and (message := lookalike(values)):
+        raise InputError(message)
     if options.scale is not None:
         if options.scale == "unit":
             yield from _check_directions(values, False, "it has no direction")
         scaling = yield from fit_scaling(options.scale, values, weights)
         values, is_copy = (yield from map_rows(scaling.apply, values, in_place=is_copy)), True
-        lowest, highest = yield from finite_range(values)
+    if metric.fit:
+        function = yield from getattr(column_fits, metric.fit)(values[:fitted], weights, options)
+        width = function(values[:1]).shape[1]
+        values, is_copy = (yield from map_rows(function, values, None, is_copy, width)), True
+    if scaling or metric.fit:
+        lowest, highest, _ = yield from finite_range(values, allow_gaps=gaps)
     largest = max(highest, -lowest)
-    if metric.angular:
+    if metric.transform == "shares" and lowest < 0:
+        where = place_of(int(values.argmin()), values.shape[1], 0)
+        raise InputError(f"{where} is {lowest:g}, but {metric.name} takes no negative values")
+    if (metric.angular and not gaps) or metric.transform == "shares":
         undefined = f"its {options.metric} distance is undefined"
         yield from _check_directions(values, metric.centred, undefined)
-    elif metric.degree and not precomputed:
-        yield from _check_span(values, largest, metric.has_products)
-    return Problem(values, rows, largest, weights, options, scaling, is_copy and not precomputed)
+    elif metric.degree:
+        yield from _check_span(values, largest, metric.has_products or metric.fit is not None)
+    return Problem(values, rows, largest, weights, options, scaling, is_copy, gaps)
+
+
+def _checked_distances(
+    values: Array, rows: int, condensed: bool, options: Options
+) -> Steps[tuple[Array, float]]:
+    lowest, highest, _ = yield from finite_range(values, rows * condensed)
+    rounding = None
+    if options.similarity:
+        top, rounding = top_similarity(values, condensed, highest)
+        values = yield from map_rows(lambda similar: top - similar, values)
+        lowest, highest = top - highest, top - lowest
+    yield from _check_distance_span(values, rows * condensed, lowest, highest, options)
+    values = values.reshape(1, -1) if condensed else values
+    yield from check_distances(values, rows, lowest, rounding)
+    return values, max(highest, -lowest)
 
 
 def _as_float64(array: Array) -> Steps[tuple[Array, bool]]:
@@ -75,18 +104,25 @@ def _as_float64(array: Array) -> Steps[tuple[Array, bool]]:
     return (yield from map_rows(lambda rows: rows, array)), True
 
 
-def finite_range(values: Array, condensed_rows: int = 0) -> Steps[tuple[float, float]]:
-    """The least and the greatest value of a table; InputError if any is not finite."""
+def finite_range(
+    values: Array, condensed_rows: int = 0, allow_gaps: bool = False
+) -> Steps[tuple[float, float, bool]]:
+    """The least and the greatest value, and whether there are gaps; InputError for any infinity."""
+    xp = array_module(values)
 
-    def extremes(piece: slice) -> tuple[float, float]:
-        return float(values[piece].min()), float(values[piece].max())
+    def extremes(piece: slice) -> tuple[float, float, bool]:
+        rows = values[piece]
+        if gaps := math.isnan(low := float(rows.min())) and allow_gaps:
+            low = float((rows := xp.where(xp.isnan(rows), 0.0, rows)).min())
+        return low, float(rows.max()), gaps
 
-    found = (yield from over_pieces(extremes, values)) if values.size else [(0.0, 0.0)]
-    if not all(math.isfinite(low) and math.isfinite(high) for low, high in found):
-        flat = int(array_module(values).isfinite(values).argmin())
-        where = place_of(flat, values.shape[1], condensed_rows)
-        raise InputError(f"{where} is {float(values.ravel()[flat])}: every value must be finite")
-    return min(low for low, _ in found), max(high for _, high in found)
+    found = (yield from over_pieces(extremes, values)) if values.size else [(0.0, 0.0, False)]
+    lows, highs, gaps = zip(*found, strict=True)
+    if not all(map(math.isfinite, lows + highs)):
+        flat = int((xp.isinf(values) if allow_gaps else ~xp.isfinite(values)).argmax())
+        where, value = place_of(flat, values.shape[1], condensed_rows), float(values.ravel()[flat])
+        raise InputError(f"{where} is {value}: every value must be finite")
+    return min(lows), max(highs), any(gaps)
 
 
 def _check_directions(values: Array, centred: bool, consequence: str) -> Steps[None]:
@@ -124,7 +160,7 @@ def _check_distance_span(
 def _check_span(values: Array, largest: float, squared: bool) -> Steps[None]:
     """Refuse rows so close, beside the largest value, that their distance would vanish."""
     xp = array_module(values)
-    tiny = math.ldexp(largest, -(_SQUARED_SPAN if squared else _PLAIN_SPAN))
+    tiny = math.ldexp(largest, -(SQUARED_SPAN if squared else _PLAIN_SPAN))
 
     def has_tiny(piece: slice) -> bool:
         return bool(((xp.abs(values[piece]) < tiny) & (values[piece] != 0)).any())
@@ -135,7 +171,7 @@ def _check_span(values: Array, largest: float, squared: bool) -> Steps[None]:
         coarse = {hash(np.where(np.abs(row) < tiny, 0.0, row).tobytes()) for row in rows}
         if len(coarse) < len(fine):
             raise InputError(
-                f"{place(divmod(int(np.abs(rows).argmax()), rows.shape[1]))} has magnitude "
+                f"{place(divmod(int(np.nanargmax(np.abs(rows))), rows.shape[1]))} has magnitude "
                 f"{largest:g} but some rows differ only below {tiny:g}: "
                 f"float64 cannot {'square' if squared else 'compute with'} both"
             )

@@ -44,14 +44,18 @@ def over_pieces(
 
 
 def map_rows(
-    function: Callable[[Array], Array], values: Array, order: Array = None, in_place: bool = False
+    function: Callable[[Array], Array],
+    values: Array,
+    order: Array = None,
+    in_place: bool = False,
+    width: int | None = None,
 ) -> Steps[Array]:
     """A float64 table of function(rows), for the rows in `order` or else for all."""
-    shape = len(values if order is None else order), values.shape[1]
-    out = values if in_place else array_module(values).empty(shape)
+    shape = len(values if order is None else order), width or values.shape[1]
+    out = values if in_place and shape == values.shape else array_module(values).empty(shape)
 
     def fill(piece: slice) -> None:
         out[piece] = function(values[piece] if order is None else values.take(order[piece], axis=0))
 
-    yield from over_pieces(fill, out)
+    yield from over_pieces(fill, out, (shape[0], max(shape[1], values.shape[1])))
     return out

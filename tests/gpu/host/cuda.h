@@ -226,6 +226,7 @@ static float add_products(float sum, const float* a, const float* b) {
     }
 
 #define __syncthreads() host::wait(host::AT_BLOCK, __LINE__)
+#define __popcll __builtin_popcountll
 #define __trap() __builtin_trap()
 #define __syncwarp() host::wait(host::AT_WARP, __LINE__)
 #define __shfl_xor_sync(mask, value, step) host::shuffle_xor(value, step, __LINE__)

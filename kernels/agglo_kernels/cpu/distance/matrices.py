@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from agglo_kernels.algorithms.state import Clusters, Points
+from agglo_kernels.algorithms.state import SPARSE, Clusters, Points
 from agglo_kernels.cpu import simd
-from agglo_kernels.cpu.distance.metrics import TILE_ROWS, pack, tile
+from agglo_kernels.cpu.distance.kinds import pack, tile
+from agglo_kernels.cpu.distance.metrics import TILE_ROWS
 from agglo_kernels.cpu.distance.scores import BLOCK_ROWS, Workspace, block, pair_cost, point_cost
 from agglo_kernels.cpu.executor import Executor, aligned
 from agglo_kernels.cpu.simd import PANEL
@@ -14,25 +15,28 @@ from agglo_kernels.runtime.jit import lean_kernel
 
 
 def fill_distances(
-    executor: Executor, points: Points, rows: Array, others: Points, out: Array
+    executor: Executor, points: Points, rows: Array, columns: Array, out: Array
 ) -> Steps[None]:
-    """out[r, c] = distance(points[rows[r]], others[c]); `out` may have more columns."""
-    columns, d = np.arange(others.total), 1 if points.properties.stored else points.values.shape[1]
-    bands = -(-len(rows) // BLOCK_ROWS)
+    """out[r, c] = distance(rows[r], columns[c]); `out` may have more columns."""
+    d, bands = (
+        1 if points.properties.stored else points.values.shape[1],
+        -(-len(rows) // BLOCK_ROWS),
+    )
 
     def work(first: int, last: int) -> None:
-        workspace = aligned(d + TILE_ROWS, PANEL, np.float64, np.empty)
-        _distances(points, rows, others, columns, workspace[:d], workspace[d:], out, first, last)
+        workspace = aligned(
+            d + TILE_ROWS, PANEL, make=np.zeros if points.layout == SPARSE else np.empty
+        )
+        _distances(points, rows, columns, workspace[:d], workspace[d:], out, first, last)
 
-    cost = len(rows) * others.total * point_cost(points)
-    return executor.run(_distances, work, bands * -(-others.total // PANEL), cost)
+    cost = len(rows) * len(columns) * point_cost(points)
+    return executor.run(_distances, work, bands * -(-len(columns) // PANEL), cost)
 
 
 @lean_kernel
 def _distances(
     points: Points,
     rows: Array,
-    others: Points,
     columns: Array,
     panel: Array,
     workspace: Array,
@@ -44,7 +48,7 @@ def _distances(
     for task in range(first, last):
         band, left = task // panels * BLOCK_ROWS, task % panels * PANEL
         lanes = columns[left : left + PANEL]
-        pack(others, lanes, panel)
+        pack(points, lanes, panel)
         for top in range(band, min(band + BLOCK_ROWS, len(rows)), TILE_ROWS):
             some = rows[top : top + TILE_ROWS]
             tile(points, some, lanes, panel, workspace)

@@ -1,18 +1,17 @@
-"""Exact distances between points: one pair at a time, or many rows against a panel of columns."""
+"""Exact distances between plain points: one pair at a time, or many rows against a panel."""
 
-import math
 from typing import Any
 
 from agglo_kernels.algorithms.state import Points, condensed_start
 from agglo_kernels.cpu import simd
 from agglo_kernels.cpu.simd import PANEL, SHORT, absolute, element, fma, greater, load, store
 from agglo_kernels.metrics import (
+    CANBERRA,
     CHEBYSHEV,
     CITYBLOCK,
     EUCLIDEAN,
+    GOWER,
     HAMMING,
-    JACCARD,
-    MINKOWSKI,
     PRECOMPUTED,
     SQEUCLIDEAN,
 )
@@ -22,28 +21,10 @@ from agglo_kernels.runtime.jit import inline, routine
 TILE_ROWS = 64
 INT16_PRODUCT = -1
 """In place of a metric: each float64 holds four int16, and the result is their dot product."""
-_LN2 = math.log(2)
-_TINY = 5e-324
-_ATANH_SERIES = tuple(2 / k for k in range(19, 0, -2))
-_EXP_SERIES = tuple(1 / math.factorial(k) for k in range(12, -1, -1))
+DIFFERING_BITS = -2
+"""Likewise: each float64 holds 64 bits, and the result is an int64 count of those that differ."""
+TINY = 5e-324
 _condensed_start = inline(condensed_start)
-
-
-@inline
-def _power(ratio: Any, p: float) -> Any:
-    """ratio ** p to about 1e-15, or to 1e-86 where it is smaller than that."""
-    exponent = simd.binary_exponent(ratio * math.sqrt(2))
-    mantissa = ratio * simd.two_to(0.0 - exponent)
-    s = (mantissa - 1.0) / (mantissa + 1.0)
-    series = s * 0.0
-    for coefficient in _ATANH_SERIES:
-        series = fma(series, s * s, coefficient)
-    logarithm = greater(fma(exponent, _LN2, series * s) * p, -200.0)
-    whole = simd.floor(fma(logarithm, 1 / _LN2, 0.5))
-    series = s * 0.0
-    for coefficient in _EXP_SERIES:
-        series = fma(series, fma(whole, -_LN2, logarithm), coefficient)
-    return series * simd.two_to(whole)
 
 
 @inline
@@ -54,10 +35,14 @@ def fold(metric: int, total: Any, x: Any, y: Any) -> Any:
     """
     if metric in (EUCLIDEAN, SQEUCLIDEAN):
         return fma(x - y, x - y, total)
-    if metric in (CITYBLOCK, JACCARD):  # jaccard is then divided by the size of the union
+    if metric == CITYBLOCK:
         return total + absolute(x - y)
-    if metric in (CHEBYSHEV, MINKOWSKI):  # minkowski then sums powers of shares of this
+    if metric == CHEBYSHEV:
         return greater(total, absolute(x - y))
+    if metric == CANBERRA:
+        return total + absolute(x - y) / greater(absolute(x) + absolute(y), TINY)
+    if metric == GOWER:
+        return total + simd.lesser(absolute(x - y), 1.0)
     if metric == HAMMING:
         return simd.if_equal(x - y, 0.0, total, total + 1.0)
     raise NotImplementedError("this metric has no branch in cpu/distance/metrics.py")
@@ -107,23 +92,8 @@ def _fold_pair(metric: int, values: Array, a: int, b: int) -> Any:
 
 @routine
 def _other_distance(points: Points, a: int, b: int) -> Any:
-    values, metric, d = points.values, points.metric, points.values.shape[1]
-    folded = _fold_pair(metric, values, a, b)
-    if metric not in (CHEBYSHEV, MINKOWSKI, JACCARD):
-        return simd.lane_sum(folded)
-    largest = simd.lane_max(folded)
-    if metric == CHEBYSHEV or largest == 0:
-        return largest
-    total = simd.splat(0.0, SHORT)
-    for k in range(0, d, SHORT):
-        x, y = simd.load_first(values, a * d + k, d - k), simd.load_first(values, b * d + k, d - k)
-        if metric == JACCARD:
-            total = total + greater(x, y)
-        else:
-            total = total + _power(absolute(x - y) / largest, points.parameter)
-    if metric == JACCARD:
-        return simd.lane_sum(folded) / simd.lane_sum(total)
-    return largest * math.pow(simd.lane_sum(total), 1 / points.parameter)
+    folded = _fold_pair(points.metric, points.values, a, b)
+    return simd.lane_max(folded) if points.metric == CHEBYSHEV else simd.lane_sum(folded)
 
 
 @inline
@@ -157,6 +127,8 @@ def pack(points: Points, columns: Array, panel: Array) -> None:
 def _fold_lanes(metric: int, total: Any, lanes: Any, value: float) -> Any:
     if metric == INT16_PRODUCT:
         return simd.dot_pairs(lanes, value, total)
+    if metric == DIFFERING_BITS:
+        return simd.count_differing(lanes, value, total)
     return fold(metric, total, lanes, value)
 
 
@@ -179,20 +151,6 @@ def fold_rows(metric: int, values: Array, used: int, rows: Array, panel: Array, 
         store(out, (r + 3) * PANEL, t3)
 
 
-@inline
-def _finish_row(points: Points, row: int, panel: Array, folded: Any) -> Any:
-    values, p, total = points.values, points.parameter, simd.splat(0.0, PANEL)
-    if points.metric == JACCARD:
-        for k in range(values.shape[1]):
-            total = total + greater(load(panel, k * PANEL, PANEL), values[row, k])
-        return folded / greater(total, 1.0)
-    # Dividing by the largest difference keeps every power in range, whatever p is.
-    for k in range(values.shape[1]):
-        difference = absolute(load(panel, k * PANEL, PANEL) - values[row, k])
-        total = total + _power(difference / greater(folded, _TINY), p)
-    return folded * _power(total, 1 / p)
-
-
 @routine
 def tile(points: Points, rows: Array, columns: Array, panel: Array, out: Array) -> None:
     """out[r, c] = distance(rows[r], columns[c]), given the columns packed in the panel.
@@ -204,15 +162,12 @@ def tile(points: Points, rows: Array, columns: Array, panel: Array, out: Array) 
         _stored_tile(points, rows, columns, panel, out)
     elif metric in (EUCLIDEAN, SQEUCLIDEAN):  # with a constant, the inner loop has no branch
         fold_rows(EUCLIDEAN, values, d, rows, panel, out)
-    elif metric in (CITYBLOCK, JACCARD):
+    elif metric == CITYBLOCK:
         fold_rows(CITYBLOCK, values, d, rows, panel, out)
-    elif metric in (CHEBYSHEV, MINKOWSKI):
+    elif metric == CHEBYSHEV:
         fold_rows(CHEBYSHEV, values, d, rows, panel, out)
-    elif metric != INT16_PRODUCT:
+    elif metric not in (INT16_PRODUCT, DIFFERING_BITS):
         fold_rows(metric, values, d, rows, panel, out)
     if metric == EUCLIDEAN:
         for r in range(len(rows)):
             store(out, r * PANEL, simd.root(load(out, r * PANEL, PANEL)))
-    elif metric in (MINKOWSKI, JACCARD):
-        for r in range(len(rows)):
-            store(out, r * PANEL, _finish_row(points, rows[r], panel, load(out, r * PANEL, PANEL)))

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from agglo_kernels.algorithms.state import Points
+from agglo_kernels.algorithms.state import QUANTIZED, Points
 from agglo_kernels.cpu import simd
 from agglo_kernels.cpu.distance.metrics import INT16_PRODUCT, fold_rows, tile
 from agglo_kernels.cpu.distance.quantized import Quantized, unmerged
@@ -32,13 +32,13 @@ def quantized_points(
     rows.view(np.int64)[:, :words] = quantized.values.view(np.int64)[:, :words]
     rows[:, -2], rows[:, -1] = quantized.factor, quantized.own
     unit = 1 / quantized.scale if quantized.rooted else quantized.scale**-2
-    return Points(rows, points.total, points.metric, unit, quantized=True)
+    return Points(rows, points.total, points.metric, unit, layout=QUANTIZED)
 
 
 @routine
 def any_tile(points: Points, rows: Array, columns: Array, panel: Array, out: Array) -> Any:
     """`metrics.tile`, or for quantized points lower bounds on it."""
-    if not points.quantized:
+    if points.layout != QUANTIZED:
         return tile(points, rows, columns, panel, out)
     values, width = points.values, points.values.shape[1]
     fold_rows(INT16_PRODUCT, values, width - 2, rows, panel, out)

@@ -4,10 +4,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from agglo_kernels.algorithms.state import RESIDUE_MATTERS_BELOW, Clusters, Points
+from agglo_kernels.algorithms.state import PLAIN, RESIDUE_MATTERS_BELOW, SPARSE, Clusters, Points
 from agglo_kernels.cpu import simd
-from agglo_kernels.cpu.distance.metrics import TILE_ROWS, distance, pack, squared_distance, tile
-from agglo_kernels.cpu.distance.quantized_points import any_tile
+from agglo_kernels.cpu.distance.kinds import distance, pack, tile
+from agglo_kernels.cpu.distance.metrics import TILE_ROWS, squared_distance
 from agglo_kernels.cpu.executor import aligned
 from agglo_kernels.cpu.simd import PANEL, SHORT, greater, load, store
 from agglo_kernels.linkages import COMPLETE, WARD
@@ -125,7 +125,7 @@ def _sweep_rows(
     pack(clusters.points, points, workspace.panel)
     while place < len(rows) and not simd.is_set(workspace.halt):
         filled, place, taken = _next_members(clusters, rows, place, taken, workspace.row_points)
-        any_tile(
+        tile(
             clusters.points, workspace.row_points[:filled], points, workspace.panel, workspace.tile
         )
         for r in range(filled):
@@ -229,8 +229,10 @@ def block(clusters: Clusters, rows: Array, columns: Array, workspace: Workspace)
 @routine
 def member_score(clusters: Clusters, a: int, b: int, workspace: Workspace) -> Any:
     size_a, size_b = clusters.size[a], clusters.size[b]
-    if max(size_a, size_b) >= TILE_MEMBERS and min(size_a, size_b) >= 4:
-        workspace.pair[0], workspace.pair[1] = (a, b) if size_a < size_b else (b, a)
+    # A sparse row is slow to pack and to compare alone, so there the smaller cluster is packed.
+    sparse, least, most = clusters.points.layout == SPARSE, min(size_a, size_b), max(size_a, size_b)
+    if most >= 4 if sparse else most >= TILE_MEMBERS and least >= 4:
+        workspace.pair[0], workspace.pair[1] = (a, b) if (size_a < size_b) != sparse else (b, a)
         _member_bases(clusters, workspace.pair[:1], workspace.pair[1:], workspace)
         return _from_base(clusters, a, b, workspace.out[0, 0])
     members, start, share, base = clusters.members, clusters.start, clusters.share, 0.0
@@ -250,7 +252,7 @@ def member_score(clusters: Clusters, a: int, b: int, workspace: Workspace) -> An
 def score(clusters: Clusters, a: int, b: int, workspace: Workspace) -> Any:
     if clusters.by_members:
         return member_score(clusters, a, b, workspace)
-    if clusters.points.metric == SQEUCLIDEAN:
+    if clusters.points.metric == SQEUCLIDEAN and clusters.points.layout == PLAIN:
         return centre_score(clusters, a, b)
     return distance(clusters.points, a, b)
 
@@ -259,7 +261,7 @@ def point_cost(points: Points) -> float:
     """Rough nanoseconds for one distance in a tile."""
     if points.properties.stored:
         return 2.0
-    return 0.4 + int(points.values.shape[1]) * (1.0 if points.properties.slow else 0.025)
+    return 0.4 + 0.025 * points.work
 
 
 def pair_cost(clusters: Clusters, rows: Array, columns: Array) -> float:

@@ -1,9 +1,11 @@
 """Feed the generic loop its rows: stored ones, a small matrix at once, or a batch at a time."""
 
+from collections.abc import Callable
+
 import numpy as np
 
-from agglo_kernels.algorithms.state import Clusters, Neighbours, Points
-from agglo_kernels.cpu.distance.matrices import fill_distances, fill_scores
+from agglo_kernels.algorithms.state import Clusters, Neighbours
+from agglo_kernels.cpu.distance.matrices import fill_scores
 from agglo_kernels.cpu.executor import Executor, announce
 from agglo_kernels.cpu.generic.on_matrix import Rows, advance, advance_on_stored
 from agglo_kernels.cpu.generic.queue import NEAREST, MergeQueue
@@ -26,11 +28,13 @@ def from_stored(clusters: Clusters) -> Loop:
         yield queue.since(first, slots)
 
 
-def from_points(executor: Executor, method: int, points: Points, mass: Array) -> Loop:
-    slots, rows = np.arange(points.total), Rows.blank(method, mass, points.total)
-    yield from fill_distances(executor, points, slots, points, rows.scores)
+def from_points(method: int, mass: Array, fill: Callable[[Array], Steps[None]]) -> Loop:
+    """`fill` writes the distances into a matrix."""
+    slots, rows = np.arange(len(mass)), Rows.blank(method, mass, len(mass))
+    yield from fill(rows.scores)
     if method == WARD and (mass != 1).any():
-        rows.scores[:, : len(mass)] /= np.add.outer(0.5 / mass, 0.5 / mass)
+        for row, own in zip(rows.scores, 0.5 / mass, strict=True):
+            row[: len(mass)] /= own + 0.5 / mass
     yield from _on_matrix(MergeQueue.start(len(slots)), rows, slots)
 
 

@@ -6,8 +6,7 @@ import numpy as np
 
 from agglo_kernels.algorithms.state import Clusters, Points
 from agglo_kernels.cpu import simd
-from agglo_kernels.cpu.distance.metrics import pack
-from agglo_kernels.cpu.distance.quantized_points import any_tile
+from agglo_kernels.cpu.distance.kinds import pack, tile
 from agglo_kernels.cpu.distance.scores import Workspace
 from agglo_kernels.cpu.simd import PANEL, load
 from agglo_kernels.metrics import EUCLIDEAN, SQEUCLIDEAN
@@ -52,7 +51,7 @@ def filter_rows(
 ) -> int:
     """List and count the rows that may score within some column's limit."""
     pack(centre_filter.centres, columns, workspace.panel)
-    any_tile(centre_filter.centres, rows, columns, workspace.panel, workspace.out)
+    tile(centre_filter.centres, rows, columns, workspace.panel, workspace.out)
     reach, count = load(limits, 0, PANEL), 0
     reach = (simd.root(reach) if centre_filter.squared else reach) + centre_filter.margin
     for r in range(len(rows)):

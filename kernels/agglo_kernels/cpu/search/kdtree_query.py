@@ -12,7 +12,7 @@ from agglo_kernels.cpu.search.kdtree import AXIS, CHILD, DEPTH, LEAF, START, STO
 from agglo_kernels.cpu.simd import element, greater, if_equal, if_less, load, store
 from agglo_kernels.events import Steps
 from agglo_kernels.linkages import SINGLE
-from agglo_kernels.metrics import EUCLIDEAN
+from agglo_kernels.metrics import EUCLIDEAN, HAVERSINE
 from agglo_kernels.runtime.arrays import Array
 from agglo_kernels.runtime.jit import inline, lean_kernel
 
@@ -146,20 +146,21 @@ def search(
     packet: Packet,
 ) -> int:
     """List the centres below each query's cut. The queries come in the tree's order."""
-    visited = 0
+    chords = clusters.points.metric == HAVERSINE  # which only bound the arcs
+    metric, visited = EUCLIDEAN if chords else clusters.points.metric, 0
     for first in range(0, len(queries), PACKET):
         count = min(PACKET, len(queries) - first)
         for lane in range(PACKET):
             slot = queries[first + min(lane, count - 1)]
             cut = cuts[first + lane] if lane < count else -1.0
             _load_query(packet, lane, clusters, slot, groups[slot], cut)
-        visited += _descend(clusters.points.metric, tree, clusters, groups, packet)
+        visited += _descend(metric, tree, clusters, groups, packet)
         for lane in range(count):
             slot = queries[first + lane]
             for place in range(len(packet.bound)):
                 lists.other[slot, place] = packet.other[place, lane]
                 lists.bound[slot, place] = packet.bound[place, lane]
-                lists.exact[slot, place] = not clusters.by_members
+                lists.exact[slot, place] = not (clusters.by_members or chords)
     return visited
 
 

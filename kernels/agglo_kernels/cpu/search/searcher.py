@@ -3,7 +3,7 @@
 import numpy as np
 
 from agglo_kernels.algorithms.routes import Route
-from agglo_kernels.algorithms.state import Clusters, Neighbours, Points, Query
+from agglo_kernels.algorithms.state import SPARSE, Clusters, Neighbours, Points, Query
 from agglo_kernels.cpu.distance.quantized import Quantized
 from agglo_kernels.cpu.distance.quantized_points import quantized_points
 from agglo_kernels.cpu.distance.scores import TILE_MEMBERS, UNUSED_WORKSPACE, Workspace, point_cost
@@ -76,7 +76,7 @@ class CpuSearch:
 
         def work(first: int, last: int) -> None:
             workspace = UNUSED_WORKSPACE
-            if largest >= TILE_MEMBERS:
+            if largest >= TILE_MEMBERS or clusters.points.layout == SPARSE:
                 workspace = Workspace.for_points(clusters.points, self._executor.halt)
             refine(clusters, lists, slots, workspace, first, last)
 

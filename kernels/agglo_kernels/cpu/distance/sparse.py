@@ -1,0 +1,102 @@
+"""Distances between sparse rows, in time that follows their non-zeros.
+
+A distance is the two rows' own terms less what their common columns share. A panel has a row for
+each column that its points use, and a row of zeros for all other columns. After its `room` rows
+come int32 tables: the count of the columns in use, those columns, and every column's row.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from agglo_kernels.algorithms.state import SparsePoints
+from agglo_kernels.cpu import simd
+from agglo_kernels.cpu.distance.bits import from_counts
+from agglo_kernels.cpu.simd import PANEL, absolute, element, load, store
+from agglo_kernels.metrics import EUCLIDEAN, SQEUCLIDEAN
+from agglo_kernels.runtime.arrays import Array
+from agglo_kernels.runtime.jit import as_int64, inline, routine
+
+_CLOSE = 1e-3
+"""A distance below this share of the own terms has lost digits, so differences decide it."""
+
+
+@routine
+def pack(points: SparsePoints, columns: Array, panel: Array) -> None:
+    """The panel starts as all zeros. Spare lanes stay so."""
+    tables, used = panel.view(np.int32), 2 * PANEL * points.room
+    row_of, count = used + points.room, as_int64(0)
+    for i in range(1, element(tables, used) + 1):
+        store(tables, row_of + element(tables, used + i), np.int32(0))
+    for lane in range(len(columns)):
+        for entry in range(points.starts[columns[lane]], points.stops[columns[lane]]):
+            column = element(points.columns, entry)
+            row = as_int64(element(tables, row_of + column))
+            if row == 0:
+                row = count = count + 1
+                store(tables, row_of + column, np.int32(row))
+                store(tables, used + row, column)
+                store(panel, row * PANEL, simd.splat(0.0, PANEL))
+            store(panel, row * PANEL + lane, element(points.data, entry))
+    store(tables, used, np.int32(count))
+
+
+@inline
+def _shared(squares: bool, points: SparsePoints, row: int, panel: Array) -> Any:
+    tables, row_of = panel.view(np.int32), (2 * PANEL + 1) * points.room
+    total = simd.splat(0.0, PANEL)
+    for entry in range(element(points.starts, row), element(points.stops, row)):
+        at = as_int64(element(tables, row_of + element(points.columns, entry))) * PANEL
+        x, y = load(panel, at, PANEL), element(points.data, entry)
+        if squares:
+            total = simd.fma(x, y, total)
+        else:
+            total = total + ((absolute(x) + absolute(y)) - absolute(x - y))
+    return total + total if squares else total
+
+
+@inline
+def _finish(metric: int, apart: Any, own: Any) -> Any:
+    return simd.root(apart) if metric == EUCLIDEAN else from_counts(metric, apart, own)
+
+
+@routine
+def _by_differences(points: SparsePoints, a: int, b: int) -> float:
+    i, j, total = points.starts[a], points.starts[b], 0.0
+    end_a, end_b = points.stops[a], points.stops[b]
+    squares, last = points.metric in (EUCLIDEAN, SQEUCLIDEAN), len(points.data) - 1
+    while i < end_a or j < end_b:
+        at_a, at_b = min(i, last), min(j, last)
+        column_a = as_int64(element(points.columns, at_a)) + (i == end_a) * (1 << 32)
+        column_b = as_int64(element(points.columns, at_b)) + (j == end_b) * (1 << 32)
+        in_a, in_b = column_a <= column_b, column_b <= column_a
+        apart = element(points.data, at_a) * in_a - element(points.data, at_b) * in_b
+        total += apart * apart if squares else abs(apart)
+        i, j = i + in_a, j + in_b
+    return total
+
+
+@routine
+def tile(points: SparsePoints, rows: Array, columns: Array, panel: Array, out: Array) -> None:
+    squares = points.metric in (EUCLIDEAN, SQEUCLIDEAN)
+    for lane in range(PANEL):
+        out[0, lane] = points.own[columns[lane]] if lane < len(columns) else 1.0
+    own_of_lanes = load(out, 0, PANEL)
+    for r in range(len(rows)):
+        row = rows[r]
+        shared = (
+            _shared(True, points, row, panel) if squares else _shared(False, points, row, panel)
+        )
+        own = own_of_lanes + element(points.own, row)
+        store(out, r * PANEL, own - shared)
+        close = ~simd.not_above(own * _CLOSE, own - shared) & (1 << len(columns)) - 1
+        while close:
+            lane = simd.lowest_bit(close)
+            out[r, lane] = _by_differences(points, row, columns[lane])
+            close &= close - 1
+        store(out, r * PANEL, _finish(points.metric, load(out, r * PANEL, PANEL), own))
+
+
+@routine
+def distance(points: SparsePoints, a: int, b: int) -> Any:
+    return _finish(points.metric, _by_differences(points, a, b), points.own[a] + points.own[b])

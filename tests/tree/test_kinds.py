@@ -1,0 +1,105 @@
+"""Each kind of data passes through every call, a stored job, a saved tree and the tree's calls."""
+
+from types import SimpleNamespace
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from sklearn.metrics import silhouette_score
+
+import agglo
+from tests import kinds
+from tests.oracle import gower_distances
+from tests.samples import sample
+
+
+def customer_frame(rows=60):
+    numbers, codes = kinds.customers(rows, 2, 3)
+    frame = pd.DataFrame(numbers, columns=["age", "income"])
+    frame["town"] = np.array([*"abcde"])[codes[:, 0].astype(int)]
+    frame["member"], frame["branch"] = codes[:, 1] > 2, codes[:, 2].astype(int)
+    return frame, gower_distances(numbers, np.c_[codes[:, 0], codes[:, 1] > 2, codes[:, 2]])
+
+
+GOWER = {"metric": "gower", "categorical": ["branch"]}
+CASES = {
+    "bits": (kinds.fingerprints(60, 300, 0.2), {"metric": "jaccard"}),
+    "sparse": (kinds.documents(60, 900, 15), {"metric": "cosine"}),
+    "sparse-unit": (kinds.documents(60, 900, 15), {"scale": "unit"}),
+    "gaps": (
+        kinds.with_gaps(sample("blobs", 60, 12), 0.1),
+        {"missing": "pairwise", "scale": "standard"},
+    ),
+    "mixed": (customer_frame()[0], GOWER),
+    "places": (kinds.places(60), {"metric": "haversine"}),
+    "whitened": (sample("blobs", 60, 4), {"metric": "mahalanobis"}),
+}
+
+
+@pytest.mark.parametrize("kind", CASES)
+def test_every_call(api, tmp_path, kind):
+    data, options = CASES[kind]
+    tree, apart = api.cluster(data, **options), api.distances(data, **options)
+    assert np.array_equal(tree.linkage, agglo.cluster(data, **options).linkage)
+    assert [merge.height for merge in api.stream(data, **options)] == tree.linkage[:, 2].tolist()
+    labels = tree.cut(k=4)
+    assert np.array_equal(api.labels(data, k=4, **options), labels)
+    if api is not agglo:
+        tree = api.submit(data, **options).result()
+    tree.save(tmp_path / "tree")
+    tree = agglo.load(tmp_path / "tree")
+    expected = silhouette_score(apart, labels, metric="precomputed")
+    assert tree.silhouette(data, k=4).value == pytest.approx(expected, rel=1e-9)
+    assert np.array_equal(tree.assign(data, data[59:30:-1], k=4), labels[59:30:-1])
+    assert np.array_equal(tree.optimal_order(data).cut(k=4), labels)
+
+
+@pytest.mark.parametrize("container", [pd.DataFrame, pa.Table.from_pandas, pl.from_pandas])
+def test_ids_and_names_stay_out_of_gowers_distance(container, caplog):
+    frame, expected = customer_frame()
+    frame = frame.assign(customer_id=range(60), who=[f"row {row}" for row in range(60)])
+    frame["town"] = frame["town"].astype("category")
+    np.testing.assert_allclose(agglo.distances(container(frame), **GOWER), expected, atol=1e-15)
+    assert "'customer_id' names the rows" in caplog.text and "'who'" in caplog.text
+
+
+def test_new_rows_are_matched_by_column_names_and_the_texts_of_categories():
+    old = pd.DataFrame({"size": [1.0, 1.1, 1.2, 1.3], "colour": ["red", "red", "blue", "blue"]})
+    new = pd.DataFrame(
+        {"note": [[1], [2], []], "colour": ["blue", "green", None], "size": [1, 1.3, 1]}
+    )
+    assert agglo.cluster(old, metric="gower").assign(old, new, k=2).tolist() == [1, 1, 0]
+    assert agglo.cluster(old[["size"]]).assign(old, new, k=2).tolist() == [0, 1, 0]
+
+
+VECTORS = sample("blobs", 20, 5)
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        pd.Series(list(VECTORS)),
+        pd.DataFrame({"embedding": VECTORS.tolist()}),
+        pa.array(VECTORS.tolist()),
+        pa.table({"embedding": pa.FixedSizeListArray.from_arrays(VECTORS.ravel(), 5)}),
+        pl.Series(VECTORS),
+    ],
+)
+def test_a_column_of_vectors(column):
+    assert np.array_equal(agglo.cluster(column).linkage, agglo.cluster(VECTORS).linkage)
+
+
+def test_vectors_of_other_lengths_or_beside_other_columns_are_refused():
+    with pytest.raises(agglo.InputError, match="row 1 of column 'v' has 0 numbers"):
+        agglo.cluster(pd.Series([[1, 2], None, [3, 4]], name="v"))
+    with pytest.raises(agglo.InputError, match="pass that column alone"):
+        agglo.cluster(pd.DataFrame({"v": [[1, 2], [3, 4]], "tokens": [5, 6]}))
+
+
+def test_anndata_is_known_by_its_attributes():
+    matrix, cells = kinds.documents(3, 400, 5), ["a", "b", "c"]
+    tree = agglo.cluster(SimpleNamespace(X=matrix, obs_names=cells, var_names=range(400)))
+    assert tree.names == cells and tree.columns[-1] == "399"
+    assert np.array_equal(tree.linkage, agglo.cluster(matrix).linkage)
