@@ -62,46 +62,27 @@ def assign_roles(grid: Grid, hints: Hints, choices: Choices) -> Roles:
         raise InputError(f"--categorical names {listed(clash)}, which another option sets aside")
     settled = {*chosen, *excluded, *named, id_column, weight_column}
 
-    filled = [c for c in everything if grid.only_features or not _is_empty(c, hints)]
-    reasons = dict.fromkeys(set(everything) - set(filled), "empty")
-    reasons |= {c: c.left_out for c in filled if c.left_out}
-    filled = [c for c in filled if not c.left_out]
-    numeric = [
-        c for c in filled if c.numbers is not None or mostly_numbers(c.cells(), hints.missing)
-    ]
-    reasons |= dict.fromkeys(set(filled) - set(numeric), "text")
-    if hints.distances and len(numeric) >= len(grid.lines):
-        if len(numeric) == len(grid.lines) + 1:
-            reasons[numeric[0]] = "id"
-    elif not grid.only_features and not _has_zero_diagonal(numeric, len(grid.lines)):
-        ids = {c: why for c in numeric if not c.vector and (why := id_evidence(c, c is filled[0]))}
-        if (
-            len(ids) < len(numeric) or chosen or hints.categorical
-        ):  # a lone column of numbers is the data
-            reasons |= ids
-        else:
-            reasons |= {c: why for c, why in ids.items() if c.heading and why == "id"}
+    reasons = _contents(grid, hints, lone_is_data=not (chosen or hints.categorical))
+    filled = [c for c in everything if not (c.left_out or reasons.get(c) == "empty")]
     names_or_ids = [c for c in filled if c in reasons]
     if not hints.distances:
         reasons = _not_measurements(everything, excluded | {id_column}, hints) | reasons
     if id is None:
         id_column = _naming_column([c for c in names_or_ids if c not in settled], reasons)
 
-    texts = {c for c in filled if reasons.get(c) == "text"}
-    others = (
-        [] if chosen or hints.distances else [c for c in filled if c in texts and c not in settled]
-    )
+    texts = [c for c in filled if reasons.get(c) == "text"]
+    others = [] if chosen or hints.distances else [c for c in texts if c not in settled]
     offered = [c for c in others if c is not id_column and looks_like_category(c, hints)]
-    wanted = {c for c in numeric if c not in reasons and c is not id_column}
+    wanted = {c for c in filled if c not in reasons and c is not id_column}
     wanted.update(named, offered if hints.categorical else ())
-    features = (
-        list(dict.fromkeys(chosen + named)) if chosen else [c for c in everything if c in wanted]
-    )
-    features = [c for c in features if c not in excluded and c is not weight_column]
+    features = chosen + named if chosen else [c for c in everything if c in wanted]
+    features = [c for c in dict.fromkeys(features) if c not in excluded and c is not weight_column]
     categories = set(named)
     if hints.categorical:
-        worded = (c for c in features if c.text is not None)
-        categories |= {c for c in worded if c in texts or is_boolean(c.cells(), hints.missing)}
+        booleans = (
+            c for c in filled if c.text is not None and is_boolean(c.cells(), hints.missing)
+        )
+        categories |= {*texts, *booleans}.intersection(features)
     used = {*features, id_column, weight_column}
     left_out = defaultdict(list)
     for column in everything:
@@ -112,12 +93,10 @@ def assign_roles(grid: Grid, hints: Hints, choices: Choices) -> Roles:
         left_out["id"].append(id_column.name)
     account = "; ".join(f"{listed(names)} ({why})" for why, names in left_out.items())
     if not features:
-        raise InputError(
-            "no column is left to cluster" + f": left out {account}" * bool(account) + "; "
-            "choose features with --columns, or check --delimiter"
-            + "; --metric gower clusters by categories"
-            * bool(offered)
-        )
+        advice = "choose features with --columns, or check --delimiter"
+        advice += "; --metric gower clusters by categories" * bool(offered)
+        left = f": left out {account}" * bool(account)
+        raise InputError(f"no column is left to cluster{left}; {advice}")
     notes = [f"Rows are named by {listed([id_column.name])}."] if id_column else []
     notes += [f"Weights are {listed([weight_column.name])}."] if weight_column else []
     if categories:
@@ -127,6 +106,26 @@ def assign_roles(grid: Grid, hints: Hints, choices: Choices) -> Roles:
     return Roles(
         features, id_column, weight_column, notes, filled, names_or_ids, categories, unused
     )
+
+
+def _contents(grid: Grid, hints: Hints, lone_is_data: bool) -> dict[Column, str]:
+    """What each column holds, if not measurements. A lone column of numbers may be the data."""
+    reasons = {c: "empty" for c in grid.columns if not grid.only_features and _is_empty(c, hints)}
+    reasons |= {c: c.left_out for c in grid.columns if c.left_out and c not in reasons}
+    filled = [c for c in grid.columns if c not in reasons]
+    numeric = [
+        c for c in filled if c.numbers is not None or mostly_numbers(c.cells(), hints.missing)
+    ]
+    reasons |= dict.fromkeys(set(filled) - set(numeric), "text")
+    if hints.distances and len(numeric) >= len(grid.lines):
+        if len(numeric) == len(grid.lines) + 1:
+            reasons[numeric[0]] = "id"
+    elif not grid.only_features and not _has_zero_diagonal(numeric, len(grid.lines)):
+        ids = {c: why for c in numeric if not c.vector and (why := id_evidence(c, c is filled[0]))}
+        if lone_is_data and len(ids) == len(numeric):
+            ids = {c: why for c, why in ids.items() if c.heading and why == "id"}
+        reasons |= ids
+    return reasons
 
 
 def _selected(
@@ -176,8 +175,7 @@ def _naming_column(candidates: list[Column], reasons: dict[Column, str]) -> Colu
         share = len(set(cells) - {""}) / len(cells)
         telling = why in ("id", "text") and not DATE(cells[0])
         merit = (column.names_rows, share == 1, telling)
-        if share > (MOSTLY_DISTINCT if why == "text" else 0.5) and (
-            best is None or merit > best_merit
-        ):
+        tells_apart = share > (MOSTLY_DISTINCT if why == "text" else 0.5)
+        if tells_apart and (best is None or merit > best_merit):
             best, best_merit = column, merit
     return best
