@@ -1,7 +1,7 @@
 # The GPU image needs only the host's driver, and runs on the CPU where there is none.
 #   docker build -t agglo .
 #   docker build -t agglo:cpu --build-arg DEVICE=cpu .
-# BASE is any Debian or Ubuntu image with Python 3.11 or later and its venv module.
+# BASE is any Debian or Ubuntu image with Python 3.11 to 3.14 and its venv module.
 ARG BASE=python:3.11-slim-bookworm
 
 FROM ${BASE} AS build
@@ -9,7 +9,8 @@ FROM ${BASE} AS build
 ARG DEVICE=cuda13
 ENV PIP_NO_CACHE_DIR=1 PIP_DISABLE_PIP_VERSION_CHECK=1
 COPY deploy/pins /pins
-RUN python3 -m venv /opt/agglo \
+RUN python3 -c 'import sys; assert (3, 11) <= sys.version_info[:2] <= (3, 14), "the pins are for Python 3.11 to 3.14"' \
+    && python3 -m venv /opt/agglo \
     && /opt/agglo/bin/pip install --only-binary :all: --no-deps -r /pins/${DEVICE}.txt
 COPY pyproject.toml README.md LICENSE /source/
 COPY proto /source/proto

@@ -44,6 +44,7 @@ spec:
           image: agglo:0.3.0
           env:
             - {name: AGGLO_DEVICE, value: cuda} # a broken driver stops the server
+            - {name: AGGLO_MAX_STORED_BYTES, value: 50GiB} # for each caller: half of the volume
             - {name: AGGLO_TLS_CERT, value: /run/agglo/tls.crt}
             - {name: AGGLO_TLS_KEY, value: /run/agglo/tls.key}
             - {name: AGGLO_TOKENS_FILE, value: /run/agglo/tokens}

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from agglo.callbacks import Merge
     from agglo.calls import cluster, distances, labels, stream
     from agglo.estimator import AgglomerativeClustering
+    from agglo.feature_agglomeration import FeatureAgglomeration
     from agglo.remote.async_client import AsyncClient
     from agglo.remote.async_job import AsyncJob
     from agglo.remote.client import Client
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from agglo.scipy_linkage import linkage
     from agglo.tables import Table, read_table
     from agglo.tree import Tree, load
+    from agglo.ward_tree_function import ward_tree
 
 __all__ = [
     "AgglomerativeClustering",
@@ -26,6 +28,7 @@ __all__ = [
     "CapacityError",
     "Client",
     "DeviceError",
+    "FeatureAgglomeration",
     "InputError",
     "Job",
     "Merge",
@@ -40,6 +43,7 @@ __all__ = [
     "load",
     "read_table",
     "stream",
+    "ward_tree",
 ]
 
 # Loaded on first use, so that a call pays only for the libraries that it needs.
@@ -47,6 +51,7 @@ _HOMES = {
     "callbacks": ("Merge",),
     "calls": ("cluster", "distances", "labels", "stream"),
     "estimator": ("AgglomerativeClustering",),
+    "feature_agglomeration": ("FeatureAgglomeration",),
     "remote.async_client": ("AsyncClient",),
     "remote.async_job": ("AsyncJob",),
     "remote.client": ("Client",),
@@ -55,6 +60,7 @@ _HOMES = {
     "scipy_linkage": ("linkage",),
     "tables": ("Table", "read_table"),
     "tree": ("Tree", "load"),
+    "ward_tree_function": ("ward_tree",),
 }
 
 

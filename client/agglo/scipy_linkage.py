@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from agglo.calls import cluster
-from agglo.inputs import Observations, is_table, observations
+from agglo.inputs import Observations, is_sparse, is_table, observations
 from agglo_kernels.errors import InputError
 from agglo_kernels.options import METRICS, Options
 from agglo_kernels.runtime.arrays import Array, Floats, to_host
@@ -34,12 +34,14 @@ def linkage(
             raise InputError("the condensed distance matrix is empty")
         metric = "precomputed"
     elif metric is not None and (metric not in METRICS or _scipy_differs(metric, values)):
+        if is_sparse(values):
+            raise InputError(f"SciPy computes {metric!r:.80} for these rows, and needs them dense")
         values, metric = condensed_distances(to_host(values), method, metric), "precomputed"
         given = Observations(values)
     if optimal_ordering and len(values.shape) == 2:
         from agglo_kernels.analysis.optimal_order import check_orderable
 
-        check_orderable(len(values))
+        check_orderable(values.shape[0])
     data = y if is_table(y) and metric is None else given  # which may look like distances
     tree = cluster(data, method, metric, device=device)
     return (tree.optimal_order(given) if optimal_ordering else tree).linkage
@@ -47,7 +49,9 @@ def linkage(
 
 def _scipy_differs(metric: Metric, values: Array) -> bool:
     """agglo's dice asks only whether a number is 0, while SciPy's multiplies the numbers."""
-    return metric == "dice" and not np.isin(to_host(values), (0, 1)).all()
+    if metric != "dice":
+        return False
+    return not np.isin(values.tocoo().data if is_sparse(values) else to_host(values), (0, 1)).all()
 
 
 def condensed_distances(rows: Floats, method: str, metric: Any, **parameters: Floats) -> Floats:

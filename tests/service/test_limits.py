@@ -42,6 +42,20 @@ def admitted(form, shape, options, **parts):
     return spec
 
 
+@pytest.mark.parametrize("columns", [400_000, 1 << 24])
+def test_sparse_rows_are_judged_by_what_they_store(columns):
+    def sparse(rows):
+        stored = (50 * rows,)
+        parts = {
+            "starts": ((rows + 1,), "<i8"),
+            "columns": (stored, "<i4"),
+            "values": (stored, "<f8"),
+        }
+        return admitted("sparse", (rows, columns), Options("average", "cosine"), **parts)
+
+    assert sparse(2000).is_small and 160e6 < sparse(200_000).working_bytes < 8e9
+
+
 def test_a_graph_is_judged_by_its_edges():
     def graph(rows, edges, method="single", absent=None):
         options = Options(method, "precomputed", absent=absent)
@@ -86,6 +100,17 @@ def test_an_aborted_upload_is_never_clustered(scripted):
     wait_until(lambda: not server.stored_files())
     assert server.client().jobs() == [] and server.notes() == []
     assert server.log()[-1]["message"] == "call cut off"  # not an upload that was too short
+
+
+def test_a_long_list_of_options_reaches_the_worker(scripted):
+    columns = 300_000
+    request = pb.ComputeRequest(
+        upload={"shape": [1, columns]},
+        task={"options": {"metric": "gower", "categorical": range(columns)}},
+        chunk=bytes(8 * columns),
+    )
+    responses = list(scripted().start().stub().Compute(iter([request]), timeout=60))
+    assert responses[-1].events[-1].HasField("finished")
 
 
 @pytest.mark.parametrize("stall_seconds", [1000, 1e-9])

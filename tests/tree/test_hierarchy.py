@@ -59,11 +59,16 @@ def test_a_square_matrix_of_distances_gets_scipys_warning_and_tree():
     assert linkage == pytest.approx(theirs.linkage(pdist(square), "average"))
 
 
-@pytest.mark.parametrize("metric", sorted({*METRICS, "dice"} - NOT_IN_SCIPY))
+@pytest.mark.parametrize("metric", sorted({*METRICS} - NOT_IN_SCIPY))
 def test_a_metric_means_what_it_does_in_scipy(metric):
     """Single linkage's heights are the same however ties are broken."""
     rng = np.random.default_rng(1)
     shares = rng.random((30, 24)) * (rng.random((30, 24)) < 0.7)
-    for data in (shares, shares.round(1), 1.0 * (shares > 0), shares > 0):
+    signed = (
+        shares
+        if metric in ("jensenshannon", "dice")
+        else shares * rng.choice([-1, 1], shares.shape)
+    )
+    for data in (shares, shares.round(1), 1.0 * (shares > 0), shares > 0, signed):
         expected = theirs.linkage(data, "single", metric)[:, 2]
         assert ours.linkage(data, "single", metric)[:, 2] == pytest.approx(expected)

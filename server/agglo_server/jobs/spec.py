@@ -88,7 +88,8 @@ class JobSpec:
             work = 16 * self.rows**2
         else:
             numbers = sum(math.prod(part.shape) for part in self.layout.outline.parts)
-            work = self.rows * max(numbers, 16 * self.rows)
+            cost = self.task.options.resolved().metric_properties.cost
+            work = self.rows * max(cost * numbers, 16 * self.rows)
         return work <= _SMALL_WORK and self.input_bytes + self.output_bytes <= _SMALL_BYTES
 
     @cached_property
