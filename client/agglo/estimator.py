@@ -8,8 +8,8 @@ from typing import Any, Self
 import numpy as np
 
 from agglo.calls import cluster
+from agglo.compact import densified
 from agglo.estimator_graph import along_edges, edges_among, in_one_piece
-from agglo.graphs import densified
 from agglo.inputs import Observations, is_large, is_sparse, observations
 from agglo.scikit_learn import (
     BaseEstimator,
@@ -26,7 +26,7 @@ from agglo_kernels.analysis.nodes import children, node_starts
 from agglo_kernels.errors import InputError
 from agglo_kernels.options import METRICS, Options
 from agglo_kernels.prepare.lookalikes import lookalike
-from agglo_kernels.prepare.weights import checked_weights, counted_weights
+from agglo_kernels.prepare.weights import checked_weights
 from agglo_kernels.runtime.arrays import Floats, Ints
 
 _ALIASES = {"l1": "cityblock", "l2": "euclidean"}
@@ -142,6 +142,8 @@ class AgglomerativeClustering(ClusterMixin, BaseEstimator):  # type: ignore[misc
     def _validated(self, X: Any, reset: bool) -> Observations:
         sparse = self.metric != "precomputed" and "csr"
         checked = validate_data(self, X, reset=reset, accept_sparse=sparse, dtype=np.float64)
+        if self.metric == "haversine":  # scikit-learn's takes radians
+            return Observations(np.degrees(densified(checked) if is_sparse(checked) else checked))
         if is_sparse(checked):
             return Observations(checked if self._own_metric else densified(checked))
         remainders = observations(X).remainders if is_large(checked) else None
@@ -152,7 +154,7 @@ class AgglomerativeClustering(ClusterMixin, BaseEstimator):  # type: ignore[misc
         options = {"weights": weights, "device": self.device, "method": self.linkage}
         metric = self._own_metric or "precomputed"
         if edges is None or Options(self.linkage).resolved().linkage.geometric:
-            data = self._measured(values, weights)
+            data = self._measured(values)
             tree: Tree = build(data, self.server, metric=metric, connectivity=edges, **options)
         else:
             data = along_edges(edges, values, self.metric)
@@ -160,15 +162,14 @@ class AgglomerativeClustering(ClusterMixin, BaseEstimator):  # type: ignore[misc
             tree.options = replace(tree.options, metric=metric, absent=None)  # to measure rows by
         return tree
 
-    def _measured(self, rows: Any, weights: Floats | None) -> Any:
+    def _measured(self, rows: Any) -> Any:
         """The fitted rows, or their distances if agglo lacks the metric."""
         if self.metric == "precomputed":
             return Observations(_upper_triangle(rows))
         if callable(self.metric):
             return Observations(_upper_triangle(self.metric(rows)))
         if self._own_metric is None:
-            self._metric_parameters = found = _fitted_parameters(self.metric, rows, weights)
-            return Observations(condensed_distances(rows, self.linkage, self.metric, **found))
+            return Observations(condensed_distances(rows, self.linkage, self.metric))
         # "euclidean" is also the default, so it cannot be told whether the caller meant it.
         if self.metric == "euclidean" and not is_sparse(rows) and (message := lookalike(rows)):
             warnings.warn(message.partition(", or to euclidean")[0], stacklevel=4)
@@ -176,10 +177,11 @@ class AgglomerativeClustering(ClusterMixin, BaseEstimator):  # type: ignore[misc
 
     def _set_attributes(self) -> None:
         linkage, self.n_leaves_ = self.tree_.linkage, self.tree_.rows
+        distances = linkage[:, 2] / self.tree_.options.metric_properties.unit
         if self.n_clusters is not None:
             self.n_clusters_ = int(self.n_clusters)
         else:  # a merge at the threshold is not made
-            heights: Any = linkage[:, 2]
+            heights: Any = distances
             if self.linkage != "ward":  # where Ward's heights fall, scikit-learn only counts them
                 heights = np.maximum.accumulate(heights)
             self.n_clusters_ = 1 + int((heights >= self.distance_threshold).sum())
@@ -190,7 +192,7 @@ class AgglomerativeClustering(ClusterMixin, BaseEstimator):  # type: ignore[misc
         self.children_ = linkage[:, :2].astype(np.intp)
         self.__dict__.pop("distances_", None)
         if self.compute_distances or self.distance_threshold is not None:
-            self.distances_ = linkage[:, 2].copy()
+            self.distances_ = distances[: len(linkage)]
 
     def _stops_early(self) -> bool:
         """Whether scikit-learn would leave out the merges above the cut."""
@@ -212,9 +214,7 @@ class AgglomerativeClustering(ClusterMixin, BaseEstimator):  # type: ignore[misc
             both = np.asarray(self.metric(np.concatenate((new, self._rows.values))))
             nearest = both[: len(new), len(new) :].argmin(axis=1)
         elif self._own_metric is None:
-            nearest = _nearest_by_scipy(
-                new, self._rows.values, self.metric, self._metric_parameters
-            )
+            nearest = _nearest_by_scipy(new, self._rows.values, self.metric)
         else:
             nearest = nearest_fitted_rows(self.tree_, self._rows, new if is_sparse(new) else given)
         labels: Ints = self._leaf_labels[nearest]
@@ -251,26 +251,13 @@ def _upper_triangle(square: Any) -> Floats:
     return upper
 
 
-def _fitted_parameters(metric: str, rows: Floats, weights: Floats | None) -> dict[str, Floats]:
-    """SciPy would estimate these without the weights, and in `predict` from the new rows too."""
-    if metric not in ("seuclidean", "mahalanobis"):
-        return {}
-    shares, count, one_row = counted_weights(weights, len(rows))
-    deviations = (rows - (shares * rows).sum(axis=0) / count) * np.sqrt(shares / (count - one_row))
-    if metric == "seuclidean":
-        return {"V": (deviations**2).sum(axis=0)}
-    if len(rows) <= rows.shape[1]:
-        raise InputError("mahalanobis needs more rows than columns")
-    return {"VI": np.linalg.inv(deviations.T @ deviations)}
-
-
-def _nearest_by_scipy(new: Floats, rows: Floats, metric: str, fitted: dict[str, Floats]) -> Ints:
+def _nearest_by_scipy(new: Floats, rows: Floats, metric: str) -> Ints:
     from scipy.spatial.distance import cdist
 
     from agglo_kernels.analysis.pairs import tile_slices
 
     blocks = (new[down] for down, _ in tile_slices(len(new), 1))
-    return np.concatenate([cdist(block, rows, metric, **fitted).argmin(axis=1) for block in blocks])
+    return np.concatenate([cdist(block, rows, metric).argmin(axis=1) for block in blocks])
 
 
 def _scikit_learn_labels(tree: Tree, k: int, by_id: bool) -> Ints:

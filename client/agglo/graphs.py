@@ -1,12 +1,12 @@
 """Graphs as input: sparse precomputed distances, and rows that may only merge along edges."""
 
-import math
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
+from agglo.compact import densified
 from agglo.inputs import is_sparse
 from agglo_kernels.errors import InputError
 from agglo_kernels.graph.connectivity import CONNECTIVITY
@@ -14,7 +14,6 @@ from agglo_kernels.graph.distance_list import DISTANCE_LIST
 from agglo_kernels.options import Options
 from agglo_kernels.prepare.intake import Structured, as_numbers, count_rows
 from agglo_kernels.runtime.arrays import Array, to_host
-from agglo_kernels.runtime.memory import require_memory
 
 _KINDS = 'a matrix with a row and a column for each row, an array of pairs of rows, or "adjacent"'
 
@@ -39,11 +38,6 @@ def graph_input(
     table = _floats(densified(values) if is_sparse(values) else values)
     edges = connectivity_edges(connectivity, count_rows(table.shape, precomputed), names)
     return Structured(CONNECTIVITY, table.shape, {"edges": edges, "values": table})
-
-
-def densified(matrix: Any) -> Array:
-    require_memory(8 * math.prod(matrix.shape), "making these rows dense")
-    return matrix.toarray(order="C")
 
 
 def connectivity_edges(connectivity: Any, rows: int, names: Sequence[str] | None = None) -> Array:

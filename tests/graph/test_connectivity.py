@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
-from scipy.spatial.distance import cdist, pdist
+from scipy.spatial.distance import cdist, pdist, squareform
 
 import agglo
 from agglo_kernels.graph import merge_log
@@ -27,11 +27,23 @@ def test_every_merge_joins_the_closest_neighbours(method, shape):
             assert_connected_exact(cdist(data, data), edges, tree.linkage, method, weights)
 
 
-@pytest.mark.parametrize("metric", ["cosine", "cityblock", "sqeuclidean"])
+@pytest.mark.parametrize("metric", ["cosine", "sqeuclidean", "jaccard", "braycurtis", "seuclidean"])
 @pytest.mark.parametrize("method", ["single", "complete", "average", "weighted"])
 def test_other_metrics(method, metric):
-    tree = agglo.cluster(POINTS, method, metric, connectivity=EDGES)
-    assert_connected_exact(cdist(POINTS, POINTS, metric), EDGES, tree.linkage, method)
+    data = np.random.default_rng(0).random((70, 12))
+    data, edges = data < 0.5 if metric == "jaccard" else data, edges_of("random", 70)
+    tree = agglo.cluster(data, method, metric, connectivity=edges)
+    assert_connected_exact(squareform(pdist(data, metric)), edges, tree.linkage, method)
+
+
+def test_rows_with_gaps():
+    data, options = POINTS.copy(), {"metric": "sqeuclidean", "missing": "pairwise"}
+    data[::3, 0] = np.nan
+    tree = agglo.cluster(data, connectivity=EDGES, **options)
+    assert_connected_exact(agglo.distances(data, **options), EDGES, tree.linkage, "average")
+    data[1, 1:] = np.nan
+    with pytest.raises(agglo.InputError, match="too little in common"):
+        agglo.cluster(data, connectivity=EDGES, **options)
 
 
 @pytest.mark.parametrize("method", METHODS)

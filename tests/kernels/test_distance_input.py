@@ -92,7 +92,7 @@ def test_absent_pairs_never_count_as_zero(api):
         lambda: tree.silhouette(close_pairs, k=2),
         lambda: tree.assign(distances(4), close_pairs, k=2),
     ):
-        with pytest.raises(agglo.InputError, match=r"absent|(?i:sparse)"):
+        with pytest.raises(agglo.InputError, match=r"absent|all its 4 distances"):
             call()
 
 

@@ -87,6 +87,16 @@ def test_attributes_are_scikit_learns(linkage, metric, cut):
     assert np.array_equal(ours.predict(data), ours.labels_)
 
 
+def test_haversine_takes_radians_as_in_scikit_learn():
+    options = {"linkage": "single", "metric": "haversine", "distance_threshold": 0.07}
+    ours, theirs = (
+        kind(None, **options).fit(DATA[:, :2] / 4)
+        for kind in (AgglomerativeClustering, cluster.AgglomerativeClustering)
+    )
+    assert ours.distances_ == pytest.approx(theirs.distances_)
+    assert same_groups(ours.predict(DATA[:, :2] / 4), theirs.labels_)
+
+
 def test_the_threshold_is_strict_and_minds_falling_heights():
     model = AgglomerativeClustering(None, linkage="single", distance_threshold=2)
     assert model.fit([[0], [2], [7]]).n_clusters_ == 3

@@ -13,6 +13,7 @@ from agglo_kernels.options import Options
 from agglo_kernels.prepare import validate
 from agglo_kernels.prepare.intake import Outline, Structured, count_rows
 from agglo_kernels.prepare.transform import transform
+from agglo_kernels.prepare.undefined import check_pairs
 from agglo_kernels.prepare.validate import Problem
 from agglo_kernels.runtime.arrays import Array
 
@@ -47,4 +48,5 @@ def plan(backend: Backend, problem: Problem) -> Steps[Plan]:
     table, edges = problem.values
     method = LINKAGE_TABLE.index(problem.options.linkage)
     points, mass, units = yield from transform(table, method)
+    yield from check_pairs(backend, points, table)
     return Plan(units, lambda _: merge_neighbours(backend.strategy, method, points, mass, edges))

@@ -26,6 +26,8 @@ def checked_list(edges: Array, values: Array, similarity: bool) -> Steps[tuple[A
     rounding, own = Rounding.of(values), edges[:, 0] == edges[:, 1]
     if similarity:
         top = float(np.median(values[own])) if own.any() else 1.0
+        rounding = rounding._replace(squared=0.0, typical=abs(top))
+        top = round(top) if abs(top - round(top)) <= rounding.near_zero else top
         distances = top - values
         self_fault = f"but other rows have the similarity {top:g} to themselves"
         sign_fault = f"but no similarity can exceed a row's own, which is {top:g}"

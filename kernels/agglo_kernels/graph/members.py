@@ -6,7 +6,8 @@ import numpy as np
 
 from agglo_kernels.algorithms.state import Clusters
 from agglo_kernels.cpu import simd
-from agglo_kernels.cpu.distance.metrics import TILE_ROWS, distance, pack, tile
+from agglo_kernels.cpu.distance.kinds import distance, pack, tile
+from agglo_kernels.cpu.distance.metrics import TILE_ROWS
 from agglo_kernels.cpu.distance.scores import TILE_MEMBERS, Workspace, member_score
 from agglo_kernels.cpu.lance_williams import lance_williams
 from agglo_kernels.cpu.merging import merge_pair

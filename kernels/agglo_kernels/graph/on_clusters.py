@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from agglo_kernels.algorithms.routes import Strategy
-from agglo_kernels.algorithms.state import Clusters, Points
-from agglo_kernels.cpu.distance.metrics import distance
+from agglo_kernels.algorithms.state import PLAIN, Clusters, Points
+from agglo_kernels.cpu.distance.kinds import distance
 from agglo_kernels.cpu.distance.scores import centre_score, point_cost
 from agglo_kernels.cpu.executor import Executor
 from agglo_kernels.cpu.merging import merge_pair
@@ -50,8 +50,8 @@ class _Nearest(NamedTuple):
 def merge_neighbours(
     strategy: Strategy, method: int, points: Points, mass: Array, edges: Array
 ) -> Loop:
-    rows, linkage = points.total, LINKAGE_TABLE[method]
-    by_members = linkage.spanning_tree or needs_members(points.metric, linkage)
+    rows, linkage, plain = points.total, LINKAGE_TABLE[method], points.layout == PLAIN
+    by_members = linkage.spanning_tree or needs_members(points.metric, linkage, plain)
     centre = np.empty((0, 0)) if by_members else points.values
     clusters = Clusters.of_points(np, method, points, mass, by_members, centre)
     executor, log, members = Executor(), MergeLog.for_rows(rows), None
