@@ -124,6 +124,8 @@ def sharing(folder: str) -> None:
             held.delete()  # it kept the worker busy while the backlog grew
             second.cluster(data)
             wait = median_seconds(lambda: second.cluster(data), 15)
+            if jobs and jobs[-1].status().state != "queued":
+                raise SystemExit("the backlog ran out during the measurement")
             print(f"20,000 x 2 behind another caller's {backlog} such jobs: {1e3 * wait:.0f} ms")
             for job in reversed(jobs):
                 job.delete()
