@@ -159,7 +159,8 @@ class AgglomerativeClustering(ClusterMixin, BaseEstimator):  # type: ignore[misc
         else:
             data = along_edges(edges, values, self.metric)
             tree = build(data, self.server, metric="precomputed", absent="skip", **options)
-            tree.options = replace(tree.options, metric=metric, absent=None)  # to measure rows by
+            # Scores and `predict` measure the rows themselves.
+            tree.options = replace(tree.options, metric=metric, absent=None).resolved()
         return tree
 
     def _measured(self, rows: Any) -> Any:

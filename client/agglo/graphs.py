@@ -72,8 +72,10 @@ def connectivity_edges(connectivity: Any, rows: int, names: Sequence[str] | None
 
 
 def _is_matrix_of_two(array: Array, rows: int) -> bool:
-    """For two rows, two pairs have the shape of a matrix, and mean the same as one."""
-    return rows == len(array) == 2 and array.dtype.kind in "biuf"
+    """For two rows, two pairs have the shape of a matrix."""
+    if not (rows == len(array) == 2 and array.dtype.kind in "biuf"):
+        return False
+    return bool(array[0, 1] == array[1, 0] or array.max() <= 1)
 
 
 def _stored_entries(matrix: Any) -> tuple[Array, Array]:

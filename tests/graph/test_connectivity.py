@@ -91,6 +91,13 @@ def test_all_ways_to_give_the_edges_agree():
     assert np.array_equal(agglo.cluster(rows, connectivity=EDGES).linkage, expected)
 
 
+def test_two_rows_have_a_matrix_in_the_shape_of_two_pairs():
+    for connectivity in (np.ones((2, 2)), [[0, 7], [7, 0]], [(0, 1), (0, 1)]):
+        assert agglo.cluster([0, 3], connectivity=connectivity).linkage[0, 2] == 3
+    with pytest.raises(agglo.InputError, match="edge 1 joins rows 0 and 7"):
+        agglo.cluster([0, 3], connectivity=[(0, 1), (0, 7)])
+
+
 def test_the_callers_arrays_are_left_alone():
     data, edges = DATA["tied"] * 1.0, EDGES.astype(np.int32)
     agglo.cluster(data, connectivity=edges)

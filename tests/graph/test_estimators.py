@@ -40,7 +40,7 @@ def assert_same_attributes(ours, theirs):
         ("ward", "euclidean"),
         ("average", "cosine"),
         ("average", "precomputed"),
-        ("complete", "l1"),
+        ("complete", "manhattan"),
         ("complete", chebyshev),
     ],
 )

@@ -167,7 +167,6 @@ def _merge_pair(
     for i in range(count):
         for edge in (moved[i, GONE_EDGE], moved[i, KEPT_EDGE]):
             prefetch(edges, edge)
-        prefetch(mass, moved[i, NEIGHBOUR])
     for i in range(count):  # first the new distances, which need the clusters as they were
         edge, twin = moved[i, GONE_EDGE], moved[i, KEPT_EDGE]
         weight, twin_weight = mass[gone], mass[kept]
