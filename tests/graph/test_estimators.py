@@ -11,8 +11,7 @@ from sklearn.neighbors import kneighbors_graph
 from sklearn.utils.estimator_checks import check_estimator
 
 import agglo
-from agglo.feature_agglomeration import FeatureAgglomeration
-from agglo.ward_tree_function import ward_tree
+from agglo import FeatureAgglomeration, ward_tree
 from tests.graph.oracle import edges_of, square
 from tests.tree.samples import same_groups
 
