@@ -51,6 +51,11 @@ def tables(folder):
         for picture in ("scatter", "heatmap"):
             draw = partial(afresh, tree, picture, data, folder / "t.png", k=8)
             report(f"{picture}, {rows:,} x 16", draw)
+        style = {"z_score": True, "gaps": True, "row_annotations": {"first": data[:, 0]}}
+        draw = partial(afresh, tree, "heatmap", data, folder / "t.png", k=8, **style)
+        report(f"heatmap with z-scores, gaps and a bar, {rows:,} x 16", draw)
+        draw = partial(afresh, tree, "to_html", folder / "t.html", k=8, data=data)
+        report(f"page with descriptions, {rows:,} x 16", draw)
 
 
 def pages(folder):
@@ -81,6 +86,7 @@ def time_page(page, tree, path, name):
     )
     page.mouse.up()
     page.fill("#k", "1")
+    page.press("#k", "Enter")
     zoom_in = partial(page.mouse.click, 500, 400)
     report(f"{name}: zoom in and back", lambda: painted(zoom_in, partial(page.click, "#back")))
     page.close()

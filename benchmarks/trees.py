@@ -1,7 +1,9 @@
-"""Time what can be asked of a finished tree: python benchmarks/trees.py [shape|data|order]."""
+"""Time what can be asked of a finished tree: python benchmarks/trees.py [PART]."""
 
 import argparse
 import statistics
+import subprocess
+import sys
 import tempfile
 import time
 from functools import partial
@@ -61,6 +63,7 @@ def shape_calls(linkage, path):
         "Tree": partial(agglo.Tree, linkage),
         "cut(k=)": partial(tree.cut, 10),
         "cut(height=)": partial(tree.cut, height=0.9),
+        "cut(max_size=)": partial(tree.cut, max_size=50),
         "cut(min_size=)": partial(tree.cut, 1, min_size=5),
         "suggest_k": tree.suggest_k,
         "leaves": lambda: agglo.Tree(linkage).leaves,
@@ -88,10 +91,45 @@ def time_data(rows):
         calls = {
             "summary": partial(tree.summary, data, 10),
             "silhouette": partial(tree.silhouette, data, 10),
+            "scores, k from 2 to 10": partial(tree.scores, data),
+            "dynamic_cut": partial(tree.dynamic_cut, data),
+            "support, one repeat": partial(tree.support, data, 1),
             "cophenetic_correlation": partial(tree.cophenetic_correlation, data),
             "assign as many rows": partial(tree.assign, data, data + 0.1, 10),
         }
         report(f"blobs {count:,} x {columns}, ward", calls, runs)
+
+
+def time_commands(rows):
+    """Each in a new process, so the times include start-up and reading."""
+    saved = "T --data old.csv"
+    commands = {
+        "cluster --save": "cluster old.csv -k 10 --save T -o out.csv",
+        "cut": "cut T -o out.csv",
+        "cut --max-size": "cut T --max-size 50 -o out.csv",
+        "cut -k 2-10 --score": f"cut {saved} -k 2-10 --score -o out.csv",
+        "cut --dynamic": f"cut {saved} --dynamic -o out.csv",
+        "cut --summary": f"cut {saved} --summary summary.csv -o out.csv",
+        "cut --keep-columns": f"cut {saved} --keep-columns -o out.csv",
+        "assign": "assign T new.csv --data old.csv -o out.csv",
+        "plot --support 1": f"plot {saved} --support 1 --sideways -o out.png",
+        "plot --heatmap": f"plot {saved} --heatmap out.png --gaps --row-annotations kind",
+        "plot --html": f"plot {saved} --html out.html --describe kind",
+    }
+    for count in sorted({200, rows}):
+        with tempfile.TemporaryDirectory() as folder:
+            for name, data in (("old", blobs(count, 2)), ("new", blobs(count, 2) + 0.1)):
+                lines = (
+                    f"r{row},{'abc'[row % 3]},{x:.6f},{y:.6f}\n"
+                    for row, (x, y) in enumerate(data.tolist())
+                )
+                Path(folder, f"{name}.csv").write_text("id,kind,x,y\n" + "".join(lines))
+            run = partial(subprocess.run, cwd=folder, check=True, capture_output=True)
+            calls = {
+                name: partial(run, [sys.executable, "-m", "agglo", *line.split()])
+                for name, line in commands.items()
+            }
+            report(f"agglo on a CSV of {count:,} x 2, ward", calls, 1)
 
 
 def time_order(_):
@@ -113,7 +151,7 @@ def time_order(_):
 
 
 if __name__ == "__main__":
-    parts = {"shape": time_shape, "data": time_data, "order": time_order}
+    parts = {"shape": time_shape, "data": time_data, "commands": time_commands, "order": time_order}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", nargs="?", choices=parts)
     parser.add_argument("--rows", type=int, default=1_000_000, help="of the large input")

@@ -13,7 +13,13 @@ _NEEDS_NO_QUOTES = re.compile(r"[A-Za-z0-9.-]+").fullmatch
 _CONTROL = re.compile("[\x00-\x1f\x7f\x85\u2028\u2029]")
 
 
-def newick(linkage: Floats, names: Sequence[str] | None, first_row: int, halve: bool) -> str:
+def newick(
+    linkage: Floats,
+    names: Sequence[str] | None,
+    first_row: int,
+    halve: bool,
+    support: Floats | None,
+) -> str:
     """A node stands at the highest merge in its subtree, so no branch length is negative.
 
     The separate pieces of a graph hang from the root, by branches that have no length.
@@ -35,14 +41,17 @@ def newick(linkage: Floats, names: Sequence[str] | None, first_row: int, halve: 
     depths, depth_of_leaf = np.unique(
         np.bincount(starts[rows:][has_brackets[rows:]], minlength=rows), return_inverse=True
     )
-    bare = [f",{'(' * depth}%%s" for depth in depths] + [")"]
+    bare = [f",{'(' * depth}%%s" for depth in depths] + [")" if support is None else ")%%s"]
     pieces = np.array([bare, [f"{text}:%.14g" for text in bare]], object)
     piece = np.full(len(written), len(depths))
     piece[is_leaf] = depth_of_leaf
     template = "".join(pieces[has_length[written].astype(int), piece].tolist())[1:] + ";"
     labels = first_row + np.arange(rows) if names is None else np.array(_quoted(names), object)
     unnamed: str = template % tuple(lengths.tolist())
-    return unnamed % tuple(labels[written[is_leaf]].tolist())
+    if support is None:
+        return unnamed % tuple(labels[written[is_leaf]].tolist())
+    percents = np.rint(100 * support[:-1]).astype(int).tolist()
+    return unnamed % tuple(np.array([*labels, *percents, ""], object)[written].tolist())
 
 
 def _quoted(names: Sequence[str]) -> list[str]:

@@ -4,6 +4,7 @@ docs/trees.md states the format. Every version ever written must stay readable.
 """
 
 import json
+import sys
 from dataclasses import replace
 from io import BytesIO
 from pathlib import Path
@@ -13,6 +14,7 @@ from zipfile import BadZipFile, ZipFile
 import numpy as np
 
 from agglo.files import FilePath, atomic_write
+from agglo.source import Source
 from agglo.tree_data import TreeData
 from agglo_kernels.analysis.nodes import check_linkage
 from agglo_kernels.errors import InputError
@@ -27,7 +29,8 @@ _ALWAYS = ("method", "metric", "p", "scale", "device")  # other options are writ
 AnyTree = TypeVar("AnyTree", bound=TreeData)
 
 
-def write_tree(tree: TreeData, path: FilePath) -> None:
+def write_tree(tree: TreeData, path: FilePath, cut: dict[str, Any]) -> None:
+    labels = tree._one_cut(cut) if cut else None  # so that no tree remembers an impossible cut
     header = {
         "format": FORMAT,
         "version": VERSION,
@@ -42,7 +45,16 @@ def write_tree(tree: TreeData, path: FilePath) -> None:
         "names": None if tree.names is None else list(map(str, tree.names)),
         "columns": None if tree.columns is None else list(map(str, tree.columns)),
     }
-    arrays = {"linkage": tree.linkage}
+    arrays: dict[str, Any] = {"linkage": tree.linkage}
+    if tree.source != Source():
+        header["source"] = tree.source._asdict()
+    if "labels" in cut:
+        arrays["labels"] = labels
+    elif cut:  # JSON has no infinity
+        header["cut"] = {
+            name: min(float(value), sys.float_info.max) if name == "height" else int(value)
+            for name, value in cut.items()
+        }
     if tree.weights is not None:
         arrays["weights"] = tree.weights
     if tree.scaling is not None:
@@ -96,7 +108,23 @@ def _tree_in(archive: ZipFile, kind: type[AnyTree]) -> AnyTree:
         algorithm=_texts(header.get("algorithm")) or (),
     )
     check_linkage(tree.linkage)
+    tree.source = Source(**header.get("source", {}))
+    _check_source(tree.source, tree.rows)
+    tree.saved_cut = header.get("cut", {})
+    if "labels.npy" in archive.namelist():
+        tree.saved_cut = {"labels": _array(archive, "labels").astype(np.int64)}
+    if tree.saved_cut != {}:
+        tree._one_cut(tree.saved_cut)
     return tree
+
+
+def _check_source(source: Source, rows: int) -> None:
+    dropped, names = list(source.dropped), _texts(source.dropped_names)
+    _texts([text for text in (source.id, source.missing) if text is not None])
+    if not all(type(row) is int and 0 <= row < rows + len(dropped) for row in dropped):
+        raise ValueError
+    if dropped != sorted(set(dropped)) or (names is not None and len(names) != len(dropped)):
+        raise ValueError
 
 
 def _check_scaling(scaling: Scaling, columns: Any) -> None:

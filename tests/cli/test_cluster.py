@@ -126,12 +126,15 @@ def test_every_output(cli):
     assert (run.status, run.out) == (0, "")
     assert Path("L").read_text().endswith("0005,2\n")
     summary = Path("S").read_text().splitlines()
-    assert summary[:2] == ["cluster,size,typical,x,y", "0,2,0001,0.0,0.5"]
+    assert summary[:2] == [
+        "cluster,size,typical,x,y,kind,description",
+        "0,2,0001,0.0,0.5,a 100%,kind a (100% vs 40%); low y (0.5 vs 10.6); low x (0 vs 4)",
+    ]
     starts = {"a.png": b"\x89PNG", "b.svg": b"<?xml", "c.pdf": b"%PDF", "d.html": b"<!", "e": b"("}
     for name, start in starts.items():
         assert Path(name).read_bytes().startswith(start)
     assert agglo.load("f").leaves.tolist() in ([0, 1, 2, 3, 4], [4, 3, 2, 1, 0])
-    assert "Silhouette: 0.7" in run.err
+    assert " 0.7172 " in run.err
 
 
 @pytest.mark.parametrize(

@@ -20,9 +20,8 @@ def silhouette(k):
 def test_each_cut_gets_its_own_score(cli, command):
     run = cli(f"{command} -k 1,2,3 --score")
     assert run.status == 0
-    assert "Silhouette at k=1: none" in run.err
-    for k in (2, 3):
-        assert f"Silhouette at k={k}: {silhouette(k):.4f}" in run.err
+    table = [line.split() for line in run.err.splitlines() if line[0].isdigit()]
+    assert [row[2] for row in table] == ["-", *(f"{silhouette(k):.4f}" for k in (2, 3))]
 
 
 def test_suggestions_with_scores_and_a_summary(cli):

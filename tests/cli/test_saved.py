@@ -15,7 +15,7 @@ def first(cli, monkeypatch):
 
 
 def test_cut(cli, first):
-    assert cli("cut tree -k 3").out == first.out.replace("id,", "name,")
+    assert cli("cut tree -k 3").out == first.out
     assert cli("cut tree").labels == first.labels
     assert cli("cut tree --height 1").labels == list("00123")
     assert cli("cut tree --suggest --max-k 3").out.split()[1].startswith("3,")

@@ -30,6 +30,11 @@ AWKWARD_NAMES = [
     "Москва $title ${tree}",
     "null\x00 and \u2028",
 ]
+PATHS = [
+    f"/data/sequencing/project_2031/{run}/aligned_reads/{sample}/sorted_and_deduplicated.bam"
+    for run in ("run_1", "run_2")
+    for sample in ("liver", "heart")
+]
 
 
 def bushy_tree(rows, **details):

@@ -5,12 +5,13 @@ import pytest
 from matplotlib import pyplot
 from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
+from matplotlib.image import imread
 from scipy.cluster.hierarchy import dendrogram
 
 import agglo
 from agglo.pictures.colouring import GREY, PALETTE, colour_of
-from agglo.pictures.lettering import printable
-from tests.pictures.support import AWKWARD_NAMES, bushy_tree, chain_tree
+from agglo.pictures.lettering import ems, printable, shortened
+from tests.pictures.support import AWKWARD_NAMES, PATHS, bushy_tree, chain_tree
 
 
 def tick_texts(ax):
@@ -160,3 +161,31 @@ def test_bad_requests_write_nothing(tmp_path, name, options, message):
     with pytest.raises(agglo.InputError, match=message):
         bushy_tree(5).plot(tmp_path / name, **options)
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("room", [9, 19])
+def test_shortened_names_keep_the_part_that_differs(room):
+    texts = shortened([*PATHS, "short"], room)
+    assert len(set(texts)) == 5
+    assert max(map(ems, texts)) <= room
+    assert room < 19 or ("run_2" in texts[3] and "heart" in texts[3])
+
+
+def test_sideways_is_the_same_tree_with_its_support(tree, tmp_path):
+    shares = np.arange(59) / 100
+    upright = tree.plot(tmp_path / "a.svg", k=3)
+    ax = tree.plot(tmp_path / "b.png", k=3, sideways=True, support=shares, size=(4, 9), dpi=50)
+    lines = np.array(upright.collections[0].get_segments())
+    assert np.array_equal(ax.collections[0].get_segments(), lines[..., ::-1])
+    assert [label.get_text() for label in ax.get_yticklabels()] == tick_texts(upright)
+    written = {int(text.get_text()): text.xy for text in ax.texts if text.get_fontsize() == 6}
+    assert len(written) > 20
+    assert all(height == tree.linkage[step, 2] for step, (height, _) in written.items())
+    assert imread(tmp_path / "b.png").shape[:2] == (450, 200)
+
+
+def test_clusters_at_many_depths_are_drawn_to_scale(ax):
+    tree = bushy_tree(5000)
+    tree.plot(ax=ax, max_size=20)
+    assert (ax.get_xlabel(), ax.get_xlim()[1]) == ("5,000 rows", 5050)
+    assert not ax.lines

@@ -8,23 +8,35 @@ from pathlib import Path
 from stat import S_ISREG
 from typing import Any
 
+from agglo.cli.picture_options import HEATMAP_OPTIONS
 from agglo.cli.reading import READING_OPTIONS
 from agglo.cli.results import OUTPUTS, PICTURES
 from agglo.files import check_format, check_writable
 from agglo_kernels.errors import InputError
 
-_FILES_ONLY = (*PICTURES, "save", "html")
+_FIGURES = (*PICTURES, "score-plot")
+_FILES_ONLY = (*_FIGURES, "save", "html")
 _NEEDS = {
-    "title": (*PICTURES, "html"),
+    "title": (*_FIGURES, "html"),
+    **dict.fromkeys(("size", "dpi"), _FIGURES),
+    **dict.fromkeys(HEATMAP_OPTIONS, ("heatmap",)),
+    **dict.fromkeys(("deep-split", "no-pam"), ("dynamic",)),
+    "sideways": ("plot",),
+    "support": ("plot", "newick"),
+    "describe": ("summary", "html"),
     "halve": ("newick",),
     "axes": ("scatter",),
     "optimal-order": ("plot", "heatmap", "html", "save", "newick", "linkage-out"),
     "tls-key": ("tls-cert",),
-    **dict.fromkeys((*READING_OPTIONS, "summary", "score", "scatter", "heatmap"), ("file",)),
 }
 """An option has an effect only beside one of these."""
+_NEED_DATA = (
+    *(*READING_OPTIONS, "summary", "score", "score-table", "score-plot", "scatter", "heatmap"),
+    *("dynamic", "support", "describe", "keep-columns"),
+)
 _CONFLICTS = {
-    **dict.fromkeys(("min-k", "max-k", "suggest"), ("k", "height")),
+    **dict.fromkeys(("min-k", "max-k", "suggest"), ("k", "height", "max-size", "dynamic")),
+    **dict.fromkeys(("save", "keep-columns"), ("suggest",)),
     "scheduler": ("server",),
 }
 
@@ -41,7 +53,7 @@ def check_options(args: argparse.Namespace) -> None:
     for name in sorted(given):
         flag = "--no-id" if name == "id" and args.id is False else _flag(name)
         needed = _NEEDS.get(name, ())
-        if needed == ("file",) and "file" not in given:
+        if name in _NEED_DATA and "file" not in given:
             raise InputError(f"{flag} needs the table too, which a tree lacks: add --data")
         if needed and given.isdisjoint(needed):
             choices = " or ".join(

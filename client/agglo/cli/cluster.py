@@ -9,9 +9,12 @@ from agglo.cli import results
 from agglo.cli.checks import check_paths
 from agglo.cli.clustering import add_clustering_arguments, clustering_options
 from agglo.cli.connection import add_server_arguments, connect
-from agglo.cli.cuts import add_cut_arguments, chosen_cuts, given_cuts, write_cuts
+from agglo.cli.cuts import add_cut_arguments, given_cuts, least_size
+from agglo.cli.labels import write_cuts, write_tree_cuts
+from agglo.cli.picture_options import other_inputs, picture_keywords
 from agglo.cli.progress import Display, describe_merge
-from agglo.cli.reading import add_table_arguments, places_by_name, read
+from agglo.cli.reading import add_table_arguments, input_keywords, places_by_name, read
+from agglo.cli.reports import report_scores, wants_scores
 from agglo_kernels.errors import InputError
 
 if TYPE_CHECKING:
@@ -43,7 +46,12 @@ def run(args: argparse.Namespace) -> None:
     options = clustering_options(args)
     if args.server is None and (args.token_file or args.tls or args.tls_ca or args.tls_cert):
         raise InputError("the token and TLS options need --server")
-    check_paths({"output": "-"} | results.requested(args), args.file)
+    check_paths(
+        {"output": "-"} | results.requested(args),
+        args.file,
+        *other_inputs(args),
+        args.graph,
+    )
     with ExitStack() as stack:
         calls: Any = agglo
         if args.server is not None:
@@ -51,25 +59,32 @@ def run(args: argparse.Namespace) -> None:
             calls.info()  # a wrong address or token should fail before a long read
         elif args.scheduler:
             options["scheduler"] = args.scheduler
-        table = read(args)
-        results.scatter_axes(args, table)
+        table = read(args, results.needs_cells(args))
+        options |= input_keywords(args, table)
         results.check_sizes(args, table)
         stack.enter_context(places_by_name(table))
         _cluster(args, calls, table, options)
 
 
 def _cluster(args: argparse.Namespace, calls: Any, table: "Table", options: dict[str, Any]) -> None:
-    cuts = given_cuts(args, table.rows)
+    from agglo.source import Source
+
+    cuts, keywords = given_cuts(args, table.rows), picture_keywords(args, table)
     outputs = results.requested(args)
-    needs_tree = outputs.keys() - {"output"} or args.follow or args.score or args.min_size > 1
+    needs_tree = outputs.keys() - {"output"} or args.follow or args.score or least_size(args) > 1
     if args.height and len(cuts) == 1 and not needs_tree:
         with Display() as display:
             labels = calls.labels(table, height=args.height[0], progress=display, **options)
-        write_cuts(args.output, cuts, [labels], table)
+        write_cuts(args, cuts, [labels], table)
         return
 
     def follow(merge: "Merge") -> None:
         display.say(describe_merge(merge, rows, table.names))
+
+    def write_rest() -> None:
+        results.write_views(args, tree, cuts, table, keywords)
+        if wants_scores(args):
+            report_scores(args, tree, cuts, table)
 
     rows = table.rows
     with Display() as display:
@@ -77,13 +92,15 @@ def _cluster(args: argparse.Namespace, calls: Any, table: "Table", options: dict
         tree = calls.cluster(table, progress=display, on_merge=on_merge, **options)
     if args.optimal_order:
         tree = tree.optimal_order(table)
-    results.write_tree(outputs, tree, args.halve)
-    cuts = chosen_cuts(args, tree)
+    tree.source = Source.of(table)._replace(missing=args.missing)
     try:
-        write_cuts(args.output, cuts, [tree.cut(**cut) for cut in cuts], table)
+        cuts = results.cuts_saved(args, tree, table)
+        keywords["plot"]["support"] = results.support_of(args, tree, table)
+    finally:  # a cut that fails must not cost the tree
+        results.write_tree(outputs, tree, args.halve, keywords["plot"].get("support"))
+    try:
+        write_tree_cuts(args, tree, cuts, table)
     except BrokenPipeError:  # `| head` has seen enough, but the files are still wanted
-        results.write_views(args, tree, cuts, table)
+        write_rest()
         raise
-    results.write_views(args, tree, cuts, table)
-    if args.score:
-        results.say_scores(tree, cuts, table)
+    write_rest()

@@ -1,48 +1,68 @@
-"""The options that choose where to cut a tree, and the labels that result."""
+"""The options that choose where to cut a tree."""
 
 import argparse
 import math
-from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from agglo.cli.output import say, write_labels
+from agglo.cli.output import say
 from agglo_kernels.errors import InputError
 
 if TYPE_CHECKING:
     from agglo.tables import Table
     from agglo.tree import Tree
-    from agglo_kernels.runtime.arrays import Ints
 
 Cut = dict[str, Any]
-"""Keywords for `Tree.cut`: k or height, and min_size."""
+"""Keywords for the calls of a `Tree` that take a cut."""
+_MOST_IN_A_RANGE = 1000
+_DYNAMIC_MIN_SIZE = 30
 
 
-def add_cut_arguments(parser: argparse.ArgumentParser) -> None:
-    group = parser.add_argument_group("cutting (default: at the widest gap between merges)")
-    level = group.add_mutually_exclusive_group()
-    level.add_argument("-k", type=_list_of(int), help="clusters to make; 2,5 makes two cuts")
-    level.add_argument(
-        "--height", metavar="H", type=_list_of(float), help="keep the merges at or below H"
-    )
+def add_cut_arguments(parser: argparse.ArgumentParser, has_data: bool = True) -> None:
+    group = parser.add_argument_group("cutting (default: as saved, or at the widest gap)")
+    level = group.add_mutually_exclusive_group().add_argument
+    level("-k", type=_counts, help="clusters to make; 2,5 makes two cuts, and 2-10 nine")
+    level("--height", metavar="H", type=_heights, help="keep the merges at or below H")
+    level("--max-size", metavar="N", type=int, help="the largest branches of at most N rows")
     add = group.add_argument
-    add("--min-size", metavar="N", type=int, default=1, help="smaller clusters get no label")
+    if has_data:
+        level("--dynamic", action="store_true", help="by the branches' shape, as dynamicTreeCut")
+        add("--deep-split", metavar="N", type=int, choices=range(5), help="0 to 4 (default: 1)")
+        add("--no-pam", action="store_true", help="give no label to rows between dynamic clusters")
+    add("--min-size", metavar="N", type=int, help="smaller clusters get no label")
     add("--min-k", metavar="K", type=int, help="the fewest clusters to suggest")
     add("--max-k", metavar="K", type=int, help="the most clusters to suggest")
 
 
-def _list_of(kind: type) -> Callable[[str], list[Any]]:
-    def parse(text: str) -> list[Any]:
-        return [kind(part) for part in text.split(",")]
+def _counts(text: str) -> list[int]:
+    found: list[int] = []
+    for part in text.split(","):
+        first, dash, last = part.partition("-")
+        if not (first and dash):
+            found.append(int(part))
+        elif 0 <= int(last) - int(first) < _MOST_IN_A_RANGE:
+            found += range(int(first), int(last) + 1)
+        else:
+            raise argparse.ArgumentTypeError(f"a range rises, by less than {_MOST_IN_A_RANGE:,}")
+    return found
 
-    parse.__name__ = kind.__name__  # argparse names it in its message
-    return parse
+
+def _heights(text: str) -> list[float]:
+    return [float(part) for part in text.split(",")]
+
+
+_counts.__name__, _heights.__name__ = "int", "float"  # argparse names them in its messages
+
+
+def least_size(args: argparse.Namespace) -> int:
+    usual = _DYNAMIC_MIN_SIZE if getattr(args, "dynamic", False) else 1
+    return usual if args.min_size is None else int(args.min_size)
 
 
 def given_cuts(args: argparse.Namespace, rows: int) -> list[Cut]:
-    """The cuts on the command line, checked."""
+    """The cuts on the command line that need no data, checked."""
     from agglo_kernels.analysis.cuts import check_count, check_cut
 
-    check_count("--min-size", args.min_size)
+    check_count("--min-size", least_size(args))
     min_k = 1 if args.min_k is None else args.min_k
     check_count("--min-k", min_k, rows)
     if args.max_k is not None and args.max_k < min_k:
@@ -50,14 +70,18 @@ def given_cuts(args: argparse.Namespace, rows: int) -> list[Cut]:
     cuts: list[Cut] = [{"k": k} for k in args.k or ()] + [{"height": h} for h in args.height or ()]
     for cut in cuts:
         check_cut(rows, cut.get("k"), cut.get("height"))
-    return [cut | {"min_size": args.min_size} for cut in cuts]
+    if args.max_size is not None:
+        if args.max_size < least_size(args):
+            raise InputError(f"--max-size must be at least {least_size(args)}")
+        cuts = [{"max_size": args.max_size}]
+    return [cut | {"min_size": least_size(args)} for cut in cuts]
 
 
 def suggestions(args: argparse.Namespace, tree: "Tree") -> list[tuple[int, float]]:
     """(k, gap), widest gap first. As everywhere, k counts only clusters of at least --min-size."""
     from agglo_kernels.analysis.cuts import large_cluster_counts
 
-    if args.min_size == 1:
+    if least_size(args) == 1:
         return tree.suggest_k(args.min_k or 1, args.max_k)
     large_after = large_cluster_counts(tree.linkage, args.min_size).tolist()
     most = args.max_k or tree.rows
@@ -74,47 +98,28 @@ def suggestions(args: argparse.Namespace, tree: "Tree") -> list[tuple[int, float
     return list(gaps.items())
 
 
-def chosen_cuts(args: argparse.Namespace, tree: "Tree") -> list[Cut]:
-    """The cuts on the command line, or else the suggested one."""
+def chosen_cuts(args: argparse.Namespace, tree: "Tree", table: "Table | None") -> list[Cut]:
+    """The cuts on the command line, or else the saved one, or else the suggested one."""
     if cuts := given_cuts(args, tree.rows):
         return cuts
+    if getattr(args, "dynamic", False):
+        depth = 1 if args.deep_split is None else args.deep_split
+        return [{"labels": tree.dynamic_cut(table, least_size(args), depth, pam=not args.no_pam)}]
+    if tree.saved_cut and (args.min_size, args.min_k, args.max_k) == (None, None, None):
+        say("Using the cut that was saved with the tree.")
+        return [tree.saved_cut]
     (k, gap), *others = suggestions(args, tree)[:3]
-    if gap == math.inf:
-        say(f"No -k or --height: using k={k}, the pieces of the graph that no edge joins.")
-        return [{"k": k, "min_size": args.min_size}]
     runners_up = "".join(f", then k={other} ({width:.6g})" for other, width in others)
-    say(f"No -k or --height: using k={k}, the widest gap between merges ({gap:.6g}){runners_up}.")
-    return [{"k": k, "min_size": args.min_size}]
+    reason = f"the widest gap between merges ({gap:.6g}){runners_up}"
+    if gap == math.inf:
+        reason = "the pieces of the graph that no edge joins"
+    say(f"No -k or --height: using k={k}, {reason}.")
+    return [{"k": k, "min_size": least_size(args)}]
 
 
 def cut_name(cut: Cut) -> str:
-    return f"k={cut['k']}" if "k" in cut else f"height={cut['height']:g}"
-
-
-def write_cuts(
-    path: str | None,
-    cuts: list[Cut],
-    labels: list["Ints"],
-    source: "Table | Tree",
-) -> None:
-    """Write the labels of each cut beside the rows' names, and say the clusters' sizes."""
-    import numpy as np
-
-    from agglo.tree import Tree
-
-    levels = list(map(cut_name, cuts))
-    for level, column in zip(levels, labels, strict=True):
-        sizes, outside = np.bincount(column[column >= 0]), int((column < 0).sum())
-        shown = ", ".join(f"{size:,}" for size in sizes[:10].tolist()) or "0"
-        say(
-            f"{level}: {len(sizes):,} cluster{'s' * (len(sizes) != 1)} of {shown}"
-            + ", ..." * (len(sizes) > 10)
-            + (f" rows; {outside:,} more in smaller ones have no label." if outside else " rows.")
-        )
-    headings = ["cluster"] if len(cuts) == 1 else [f"cluster {level}" for level in levels]
-    side_by_side = np.column_stack(labels)
-    if isinstance(source, Tree):
-        write_labels(path, side_by_side, source.names, headings=headings)
-    else:
-        lined_up = source.lined_up(side_by_side)
-        write_labels(path, lined_up, source.all_names, id_column=source.id, headings=headings)
+    if "height" in cut:
+        return f"height={cut['height']:g}"
+    if "max_size" in cut:
+        return f"max-size={cut['max_size']}"
+    return f"k={cut['k']}" if "k" in cut else "The cut"

@@ -8,10 +8,12 @@ from agglo.cli import results
 from agglo.cli.checks import check_paths
 from agglo.cli.clustering import add_clustering_arguments, clustering_options
 from agglo.cli.connection import add_server_arguments, connect
-from agglo.cli.cuts import add_cut_arguments, chosen_cuts, given_cuts, write_cuts
+from agglo.cli.cuts import add_cut_arguments, given_cuts
+from agglo.cli.labels import write_cuts, write_tree_cuts
 from agglo.cli.output import printable
+from agglo.cli.picture_options import picture_keywords
 from agglo.cli.progress import Display, describe_merge
-from agglo.cli.reading import add_table_arguments, places_by_name, read
+from agglo.cli.reading import add_table_arguments, input_keywords, places_by_name, read
 from agglo.files import open_output
 
 if TYPE_CHECKING:
@@ -50,7 +52,7 @@ def add_parser(subparsers: Any) -> None:
     parser.add_argument("--from-step", metavar="N", type=int, default=0, help="skip N merges")
 
     parser = command("result", _result, "wait for a job, and write its labels, tree or pictures")
-    add_cut_arguments(parser)
+    add_cut_arguments(parser, has_data=False)
     results.add_output_arguments(parser, "output", "linkage-out", "newick", "save", "plot", "html")
 
     parser = command(
@@ -68,7 +70,9 @@ def add_parser(subparsers: Any) -> None:
 def _submit(client: "Client", args: argparse.Namespace) -> None:
     options = clustering_options(args)
     client.info()  # a wrong address or token should fail before a long read
-    print(client.submit(read(args), request_id=args.request_id, **options).id)
+    table = read(args)
+    options |= input_keywords(args, table)
+    print(client.submit(table, request_id=args.request_id, **options).id)
 
 
 def _list(client: "Client", _: argparse.Namespace) -> None:
@@ -98,7 +102,9 @@ def _watch(client: "Client", args: argparse.Namespace) -> None:
 
 
 def _result(client: "Client", args: argparse.Namespace) -> None:
-    outputs = results.requested(args)
+    from agglo.source import Source
+
+    outputs, keywords = results.requested(args), picture_keywords(args, None)
     check_paths({"output": "-"} | outputs)
     job = client.job(args.job)
     given_cuts(args, job.rows)
@@ -107,9 +113,10 @@ def _result(client: "Client", args: argparse.Namespace) -> None:
     with places_by_name(table), Display() as display:
         tree = job.result(progress=display)
     results.write_tree(outputs, tree, args.halve)
-    cuts = chosen_cuts(args, tree)
-    results.write_views(args, tree, cuts, None)
-    write_cuts(args.output, cuts, [tree.cut(**cut) for cut in cuts], table)
+    tree.source = Source.of(table)
+    cuts = results.cuts_saved(args, tree, None)
+    results.write_views(args, tree, cuts, None, keywords)
+    write_tree_cuts(args, tree, cuts, table)
 
 
 def _cut(client: "Client", args: argparse.Namespace) -> None:
@@ -119,7 +126,7 @@ def _cut(client: "Client", args: argparse.Namespace) -> None:
     table = job.metadata.table(job.rows)
     results.check_sizes(args, table)
     with places_by_name(table):
-        write_cuts(args.output, [cut], [job.cut(**cut)], table)
+        write_cuts(args, [cut], [job.cut(**cut)], table)
 
 
 def _write_statuses(statuses: list["JobStatus"]) -> None:

@@ -1,15 +1,17 @@
 """The cut that a picture shows, and the colour of each cluster."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from agglo.pictures.outline import drawn_heights, steps_of_gaps
+from agglo.scores import is_lopsided, largest_share
 from agglo.tables.wording import counted
 from agglo.tree_data import TreeData
-from agglo_kernels.analysis.cuts import UNASSIGNED, check_cut
+from agglo_kernels.analysis.cuts import UNASSIGNED
 from agglo_kernels.runtime.arrays import Ints
 
 # The first ten are the most distinct; none is grey or too pale for a thin line on white.
@@ -20,6 +22,7 @@ PALETTE = (
     *("#6cc24a", "#8f1d14", "#b79ae0", "#5c6b16", "#c9a074"),
 )
 GREY = "#7b828c"
+_BOUNDS = {"min_size": "least", "max_size": "most"}
 
 
 def colour_of(label: int) -> str:
@@ -39,9 +42,13 @@ def row_names(tree: TreeData, first_row: int) -> Sequence[object]:
 
 def describe(tree: TreeData) -> str:
     """How the tree was made, in a few words."""
+    rows = counted(tree.rows, "row") + f" in {tree.pieces:,} separate pieces" * (tree.pieces > 1)
+    return " · ".join(filter(None, [rows, method_of(tree)]))
+
+
+def method_of(tree: TreeData) -> str:
     options = tree.options
     parts = [
-        counted(tree.rows, "row") + f" in {tree.pieces:,} separate pieces" * (tree.pieces > 1),
         options.method and f"{options.method} linkage",
         options.metric and f"{options.metric} distance",
         options.scale and f"{options.scale} scaling",
@@ -55,24 +62,29 @@ class Colouring:
 
     tree: TreeData
     labels: Ints
-    k: int | None
-    height: float | None
+    cut: dict[str, Any]
     caption: str
 
     @classmethod
-    def of(cls, tree: TreeData, k: int | None, height: float | None, min_size: int) -> "Colouring":
-        """With neither k nor height, the cut is the first that the tree suggests."""
-        suggested = k is None and height is None
-        if suggested:
-            k = tree.suggest_k()[0][0]
-        check_cut(tree.rows, k, height)
-        labels = tree.cut(k=k, height=height, min_size=min_size)
+    def of(cls, tree: TreeData, options: Mapping[str, Any]) -> "Colouring":
+        """With no cut given or saved, it is the first that the tree suggests."""
+        cut = tree._named_cut(options)
+        if suggested := cut.keys() <= {"min_size"}:
+            cut["k"] = tree.suggest_k()[0][0]
+        labels = tree._one_cut(cut)
         caption = counted(int(labels.max()) + 1, "cluster")
-        caption += f" of at least {min_size:,} rows" if min_size > 1 else ""
-        caption += " (suggested)" if suggested else ""
-        if height is not None:
-            return cls(tree, labels, None, float(height), f"{caption} at height {float(height):g}")
-        return cls(tree, labels, int(labels.max()) + 1, None, caption)
+        bounds = [f"at {word} {cut[name]:,}" for name, word in _BOUNDS.items() if name in cut]
+        caption += f" of {' and '.join(bounds)} rows" if bounds else ""
+        caption += " (suggested)" * suggested
+        caption += f" at height {float(cut['height']):g}" if "height" in cut else ""
+        if is_lopsided(labels):
+            caption += f", lopsided: one holds {largest_share(labels):.1%}"
+        return cls(tree, labels, cut, caption)
+
+    @property
+    def is_level(self) -> bool:
+        """Whether the cut goes straight across the tree."""
+        return "k" in self.cut or "height" in self.cut
 
     @cached_property
     def leaf_labels(self) -> Ints:
@@ -84,9 +96,11 @@ class Colouring:
 
     @cached_property
     def line(self) -> float | None:
-        """A height that gives this cut; None if nothing is undone, or heights tie or fall."""
-        if self.height is not None:
-            return self.height
+        """A height that gives this cut; None if there is none, as where heights tie or fall."""
+        if "height" in self.cut:
+            return float(self.cut["height"])
+        if not self.is_level:
+            return None
         labels = self.leaf_labels
         inside = self.steps[(labels[:-1] == labels[1:]) & (labels[1:] != UNASSIGNED)]
         kept, undone = np.split(drawn_heights(self.tree), [inside.max(initial=-1) + 1])

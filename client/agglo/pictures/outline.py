@@ -21,6 +21,8 @@ class Outline:
 
     lines: Floats
     line_labels: Ints
+    steps: Ints
+    """The merges that are drawn, each as three lines: two stems, then its bar."""
     between_pieces: NDArray[np.bool_]
     """For each line, whether it belongs to a merge at infinity."""
     tip_heights: Floats
@@ -92,10 +94,12 @@ def outline(tree: TreeData, steps: Ints, edges: Ints, labels: Ints, *, to_scale:
         ]
         line_labels += [left_label, right_label, label]
         branches[first] = branches[last] = (first, last, (left + right) / 2, height, label)
-    apart = np.repeat(np.isinf(tree.linkage[np.sort(steps[edges[1:-1] - 1]), 2]), 3)
+    drawn = np.sort(steps[edges[1:-1] - 1])
+    apart = np.repeat(np.isinf(tree.linkage[drawn, 2]), 3)
     return Outline(
         np.reshape(lines, (-1, 2, 2)),
         np.array(line_labels, np.int64),
+        drawn,
         apart,
         tip_heights,
         tip_labels,

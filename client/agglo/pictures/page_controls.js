@@ -1,205 +1,181 @@
-// What a person can do on the page, and the text that answers.
+// What a person can do on the page.
 
-const byId = (id) => document.getElementById(id);
-const [line, highlight] = [byId("line"), byId("highlight")];
-const counted = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
-const MOST_LISTED = 100;
-
-const zooms = [[0, rows]];
-let choice = { k: data.k, height: data.height, minSize: data.minSize };
-let cut = cutTree(choice);
-let view = layOut(zooms[0]);
+const SLIP = 5; // pixels that a finger or a mouse moves without meaning to
+const earlierRanges = [];
 
 function choose(change) {
-  const wanted = { ...choice, ...change };
-  const found = cutTree(wanted);
-  if (!found) {
-    byId("note").textContent = `No cut has ${counted(wanted.k, "cluster")} of at least ${counted(wanted.minSize, "row")}.`;
-    return;
-  }
-  [choice, cut] = [wanted, found];
-  showPicture();
-  showCut();
-}
-
-function chooseCount(k) {
-  choose({ k: Math.min(Math.max(k, 1), rows), height: null });
+  show({ ...state, ...change });
+  remember(state);
 }
 
 function zoomTo(range) {
-  if (String(range) !== String(zooms.at(-1))) zooms.push(range);
-  showView();
+  if (String(range) !== String(state.range)) earlierRanges.push(state.range);
+  choose({ range });
 }
 
-function showView() {
-  view = layOut(zooms.at(-1));
-  const shown = view.range[1] - view.range[0];
-  byId("view").textContent = shown < rows ? `Showing ${shown.toLocaleString("en")} of ${counted(rows, "row")}.` : "";
-  byId("back").disabled = byId("whole").disabled = zooms.length === 1;
-  highlight.hidden = true;
-  showPicture();
-}
+// Zooming by pointer
 
-function showPicture() {
-  draw(view, cut);
-  const hidden = cut.height > view.top;
-  line.style.left = `${LEFT}px`;
-  line.style.top = `${hidden ? TOP - 12 : view.y(Math.max(cut.height, 0))}px`;
-  line.classList.toggle("inexact", hidden || !cut.level);
-  line.firstChild.textContent = `${hidden ? "↑" : "↕"} ${counted(cut.sizes.length, "cluster")}`;
-  line.ariaValueNow = cut.sizes.length;
-}
-
-function numbersShown() {
-  const height = cut.level ? (choice.height ?? heightToShow()) : "";
-  return { k: cut.sizes.length, height, "min-size": choice.minSize };
-}
-
-function showCut() {
-  for (const [id, value] of Object.entries(numbersShown())) {
-    if (byId(id) !== document.activeElement) byId(id).value = value;
-  }
-  const leftOut = rows - cut.sizes.reduce((sum, size) => sum + size, 0);
-  byId("count").textContent = counted(cut.sizes.length, "cluster");
-  byId("note").textContent = [
-    cut.level ? "" : "The cut falls among tied or falling heights.",
-    leftOut ? `${counted(leftOut, "row")} in smaller ones, with no label.` : "",
-    cut.sizes.length > MOST_LISTED ? `The ${MOST_LISTED} largest:` : "",
-  ].join(" ");
-  byId("clusters").replaceChildren(...largestClusters().map(clusterItem));
-}
-
-/** The height of the line in few digits, unless those would make another cut. */
-function heightToShow() {
-  const height = Number(cut.height.toPrecision(4));
-  return cutTree({ ...choice, k: null, height }).runs === cut.runs ? height : cut.height;
-}
-
-function largestClusters() {
-  const least = cut.sizes.slice().sort().at(-MOST_LISTED) ?? 0;
-  const [larger, tied] = [[], []];
-  cut.sizes.forEach((size, label) => size >= least && (size > least ? larger : tied).push(label));
-  return larger.concat(tied).slice(0, MOST_LISTED).sort((a, b) => a - b);
-}
-
-function clusterItem(label) {
-  const [item, button, name, size] = ["li", "button", "span", "span"].map((tag) => document.createElement(tag));
-  name.textContent = `Cluster ${label}`;
-  size.textContent = counted(cut.sizes[label], "row");
-  button.style.setProperty("--colour", colourOf(label));
-  button.style.setProperty("--share", `${(100 * cut.sizes[label]) / rows}%`);
-  button.onclick = () => zoomTo(cut.rangeOf(label));
-  button.append(name, size);
-  item.append(button);
-  return item;
-}
-
-function mark([first, end], level, text) {
-  const [left, right] = [Math.max(first, view.range[0]), Math.min(end, view.range[1])].map(view.x);
-  const top = Math.max(view.y(level) - 4, 22);
-  highlight.style.cssText = `left: ${left}px; width: ${right - left}px; top: ${top}px; height: ${view.floor - top}px`;
-  highlight.classList.toggle("right", left > view.width / 2);
-  highlight.firstChild.textContent = text;
-  highlight.hidden = false;
-}
-
-function markRow(position) {
-  const label = cut.labelAt(position);
-  mark([position, position + 1], view.top / 8, `${data.names ? "" : "Row "}${nameOf(leaves[position])} · ${label === UNASSIGNED ? "no cluster" : `cluster ${label}`}`);
-}
+const offsetOf = ({ clientX, clientY }) => {
+  const { left, top } = plot.getBoundingClientRect();
+  return { x: clientX - left, y: clientY - top };
+};
 
 /** The merges that hold the leaf at the pointer, lowest first. */
-function mergesAt({ offsetX }) {
-  const position = view.positionAt(offsetX);
+function mergesAt({ x }) {
+  const position = view.positionAt(x);
   return view.merges.filter(({ range }) => range[0] <= position && position < range[1]);
 }
 
 /** The highest merge whose bar is at or below the pointer. */
-function mergeUnder(event) {
-  return mergesAt(event).findLast(({ height }) => view.y(height) >= event.offsetY - 5);
-}
+const mergeUnder = (pointer) => mergesAt(pointer).findLast(({ height }) => view.y(height) >= pointer.y - SLIP);
 
 let pressedAt = null;
 
-function draggedRange({ offsetX }) {
-  if (pressedAt === null || Math.abs(offsetX - pressedAt) < 5) return null;
-  return [view.positionAt(Math.min(pressedAt, offsetX)), view.positionAt(Math.max(pressedAt, offsetX)) + 1];
+function draggedRange({ x }) {
+  if (pressedAt === null || Math.abs(x - pressedAt) < SLIP) return null;
+  return [view.positionAt(Math.min(pressedAt, x)), view.positionAt(Math.max(pressedAt, x)) + 1];
 }
 
-canvas.onpointerdown = (event) => {
+picture.onpointerdown = (event) => {
   if (event.button !== 0) return;
-  pressedAt = event.offsetX;
-  canvas.setPointerCapture(event.pointerId);
+  pressedAt = offsetOf(event).x;
+  picture.setPointerCapture(event.pointerId);
 };
-canvas.onpointermove = (event) => {
-  const [dragged, merge] = [draggedRange(event), mergeUnder(event)];
+picture.onpointermove = (event) => {
+  const pointer = offsetOf(event);
+  const [dragged, merge] = [draggedRange(pointer), mergeUnder(pointer)];
   if (dragged) mark(dragged, view.top, counted(dragged[1] - dragged[0], "row"));
   else if (merge) {
     const [first, end] = branchAt(merge.gap);
-    mark([first, end], merge.height, `${counted(end - first, "row")} at ${shortNumber(merge.height)}`);
-  } else markRow(view.positionAt(event.offsetX));
+    const level = merge.betweenPieces ? "in pieces that no edge joins" : `at ${shortNumber(merge.height)}`;
+    mark([first, end], merge.height, `${counted(end - first, "row")} ${level}`);
+  } else markRow(view.positionAt(pointer.x));
 };
-canvas.onpointerup = (event) => {
-  const merge = mergeUnder(event) ?? mergesAt(event)[0];
-  const range = draggedRange(event) ?? (merge && branchAt(merge.gap));
+picture.onpointerup = (event) => {
+  const pointer = offsetOf(event);
+  const merge = mergeUnder(pointer) ?? mergesAt(pointer)[0];
+  const range = draggedRange(pointer) ?? (merge && branchAt(merge.gap));
   if (pressedAt !== null && range) zoomTo(range);
 };
-canvas.onlostpointercapture = () => (pressedAt = null);
-canvas.onpointerleave = () => (highlight.hidden = true);
+picture.onlostpointercapture = () => (pressedAt = null);
+picture.onpointerleave = markFound;
 
-line.onpointerdown = (event) => line.setPointerCapture(event.pointerId);
+// The line
+
+let grip = null;
+
+line.onpointerdown = (event) => {
+  if (event.button !== 0) return;
+  grip = { before: state, pointerY: event.clientY, lineY: lineY(view, cut), parked: isParked(view, cut), moved: false };
+  line.setPointerCapture(event.pointerId);
+};
 line.onpointermove = (event) => {
-  if (!line.hasPointerCapture(event.pointerId)) return;
-  const level = view.levelAt(event.clientY - canvas.getBoundingClientRect().top);
-  choose({ k: null, height: Number(Math.min(Math.max(level, 0), view.top).toPrecision(4)) });
+  if (!grip) return;
+  const shift = event.clientY - grip.pointerY;
+  const y = grip.lineY + shift;
+  // A parked line stands for a cut far from this view, which holds until it is pulled well in.
+  grip.moved = grip.parked ? y > TOP + 2 * SLIP : grip.moved || Math.abs(shift) >= SLIP;
+  const height = Number(Math.min(Math.max(view.levelAt(y), 0), view.top).toPrecision(4));
+  show(grip.moved ? { ...state, k: null, height } : grip.before);
+};
+line.onlostpointercapture = () => {
+  grip = null;
+  remember(state);
 };
 line.onkeydown = (event) => {
   const change = { ArrowUp: -1, ArrowDown: 1 }[event.key];
   if (!change) return;
   event.preventDefault();
-  chooseCount(cut.sizes.length + change);
+  const k = branchesFor(cut.sizes.length + change, state.minSize);
+  if (k !== null) show({ ...state, k, height: null });
 };
+line.onkeyup = () => remember(state);
 
-function onNumber(id, use) {
-  const input = byId(id);
-  input.onblur = () => (input.value = numbersShown()[id]);
-  input.oninput = () => input.value !== "" && input.validity.valid && use(input.valueAsNumber);
+// The numbers. Each takes effect once it is complete, so "60" is never "6" on the way.
+
+/** `read` gives the change that a number makes, or the reason to refuse it. */
+function onNumber(id, read) {
+  byId(id).onchange = ({ target: { valueAsNumber: number } }) => {
+    const change = Number.isNaN(number) ? "Type a number." : read(number);
+    if (typeof change !== "string") return choose(change);
+    showNumbers();
+    byId(`${id}-message`).textContent = change;
+  };
 }
-byId("k").max = line.ariaValueMax = rows;
-onNumber("k", chooseCount);
-onNumber("height", (height) => choose({ k: null, height }));
-onNumber("min-size", (minSize) => choose({ minSize }));
+const outside = (number, least) => `${number} is not a whole number from ${least.toLocaleString("en")} to ${rows.toLocaleString("en")}.`;
+onNumber("k", (count) => {
+  const k = branchesFor(count, state.minSize);
+  if (k !== null) return { k, height: null };
+  if (state.minSize > 1) return `No cut has ${counted(count, "cluster")} of at least ${counted(state.minSize, "row")}.`;
+  return outside(count, pieces);
+});
+onNumber("height", (height) => (height >= 0 ? { k: null, height } : "A height cannot be negative."));
+onNumber("min-size", (minSize) => (isCount(minSize, 1, rows) ? { minSize } : outside(minSize, 1)));
+line.ariaValueMax = rows;
+byId("given").onclick = () => choose({ k: null, height: null });
 
-byId("find").onchange = ({ target }) => {
-  if (!target.value) return;
-  const position = findRow(target.value);
-  if (position < 0) {
-    byId("view").textContent = "No row has that name.";
+// Find
+
+let matches = null;
+
+byId("find").oninput = () => {
+  [matches, found, byId("find-message").textContent] = [null, null, ""];
+  markFound();
+};
+byId("find").onkeydown = ({ key, shiftKey, target }) => {
+  if (key !== "Enter" || !folded(target.value)) return;
+  const isFirst = matches === null;
+  matches ??= findRows(target.value);
+  if (!matches.length) {
+    byId("find-message").textContent = "No row has that name.";
     return;
   }
+  const at = isFirst ? 0 : (matches.indexOf(found) + (shiftKey ? -1 : 1) + matches.length) % matches.length;
+  found = matches[at];
+  byId("find-message").textContent = matches.length > 1 ? `${at + 1} of ${matches.length.toLocaleString("en")}. Enter shows the next.` : "";
   const around = Math.floor(view.width / NAME_PITCH / 4);
-  zoomTo([Math.max(position - around, 0), Math.min(position + around + 1, rows)]);
-  markRow(position);
-};
-byId("back").onclick = () => {
-  zooms.pop();
-  showView();
-};
-byId("whole").onclick = () => {
-  zooms.length = 1;
-  showView();
-};
-byId("download").onclick = () => {
-  const link = document.createElement("a");
-  link.href = URL.createObjectURL(new Blob([labelsCsv(cut)], { type: "text/csv" }));
-  link.download = "labels.csv";
-  link.click();
-  setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
+  zoomTo([Math.max(found - around, 0), Math.min(found + around + 1, rows)]);
 };
 
-showCut();
-showView();
-const plot = canvas.parentElement;
+// The list of clusters, and the buttons
+
+const labelOfItem = (element) => Number(element.closest("li").dataset.label);
+
+byId("clusters").onclick = ({ target }) => {
+  if (!target.closest("button")) return;
+  zoomTo(cut.rangeOf(labelOfItem(target)));
+  plot.scrollIntoView({ block: "nearest" }); // on a phone, the list stands below it
+};
+byId("clusters").oninput = ({ target }) => {
+  state = { ...state, names: { ...state.names, [cut.keyOf(labelOfItem(target))]: target.value.trim() } };
+  showPicture();
+  remember(state, false);
+};
+byId("back").onclick = () => choose({ range: earlierRanges.pop() ?? WHOLE });
+byId("whole").onclick = () => {
+  earlierRanges.length = 0;
+  choose({ range: WHOLE });
+};
+byId("download").onclick = () => saveFile("labels.csv", labelsCsv(cut, nameOfCluster));
+
+function currentFigure() {
+  const least = state.minSize > 1 ? ` of at least ${counted(state.minSize, "row")}` : "";
+  const notes = [byId("description").textContent, counted(cut.sizes.length, "cluster") + least, byId("view").textContent];
+  return figure(state.range, cut, nameOfCluster, document.title, notes.filter(Boolean).join(" · "));
+}
+byId("save-svg").onclick = () => saveSvg(currentFigure());
+byId("save-png").onclick = () => savePng(currentFigure());
+
+// Names outlive a step back, as they belong to the clusters and not to the cut. Only an
+// address that is new to the history brings names of its own.
+window.onpopstate = () => {
+  const wanted = stateInAddress();
+  earlierRanges.length = 0;
+  show({ ...wanted, names: history.state ? state.names : { ...state.names, ...wanted.names } });
+  remember(state, false);
+};
+window.onpageshow = showNumbers;
+show(stateInAddress());
 new ResizeObserver(() => {
   if (plot.clientWidth !== view.width || plot.clientHeight !== view.height) showView();
 }).observe(plot);

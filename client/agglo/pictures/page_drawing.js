@@ -1,10 +1,10 @@
-// The dendrogram of a range of leaves, on the canvas.
+// The dendrogram of a range of leaves, as SVG: the screen, print and saved files all show it.
 
-const canvas = document.querySelector("canvas");
-const pen = canvas.getContext("2d");
 const [LEFT, RIGHT, TOP, BAND] = [66, 8, 26, 16];
+const [INK, FAINT_INK, FONT] = ["#22262b", "#5b626b", "system-ui, sans-serif"];
 const NAME_PITCH = 10;
 const NAME_ROOM = 130;
+const ruler = document.createElement("canvas").getContext("2d");
 
 function shortNumber(value) {
   const rounded = Number(value.toPrecision(4));
@@ -12,30 +12,32 @@ function shortNumber(value) {
   return plain ? String(rounded) : rounded.toExponential();
 }
 
-function setFont(size) {
-  pen.font = `${size}px system-ui, sans-serif`;
+function widthOf(text, size) {
+  ruler.font = `${size}px ${FONT}`;
+  return ruler.measureText(text).width;
 }
 
-/** Shortened in the middle, since long names often differ only at their ends. */
-function fitted(name) {
-  const letters = [...name];
-  let text = name;
-  for (let kept = Math.min(letters.length, 60); pen.measureText(text).width > NAME_ROOM; kept--) {
-    const tail = Math.floor(kept / 3);
-    text = [...letters.slice(0, kept - tail), "…", ...letters.slice(letters.length - tail)].join("");
-  }
-  return text;
+function shape(tag, attributes, ...children) {
+  const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
+  element.append(...children);
+  return element;
+}
+
+/** `y` is the middle of the letters. Characters that XML cannot hold become spaces. */
+function words(text, x, y, size, fill, anchor = "start", more = {}) {
+  const style = { "font-size": size, "font-family": FONT, "text-anchor": anchor, fill };
+  return shape("text", { x, y: y + 0.35 * size, ...style, ...more }, String(text).replace(/[\p{Cc}\p{Cs}\ufffe\uffff]/gu, " "));
 }
 
 /** Everything about a view that does not depend on the cut. */
-function layOut(range) {
+function layOut(range, width, height) {
   const [first, end] = range;
-  const { clientWidth: width, clientHeight: height } = canvas.parentElement;
   const pitch = Math.max(width - LEFT - RIGHT, 1) / (end - first);
   const fontSize = Math.min(12, pitch);
-  setFont(fontSize);
-  const names = pitch < NAME_PITCH ? [] : Array.from(leaves.subarray(first, end), (row) => fitted(nameOf(row)));
-  const widest = Math.max(0, ...names.map((name) => pen.measureText(name).width));
+  const whole = pitch < NAME_PITCH ? [] : Array.from(leaves.subarray(first, end), nameOf);
+  const names = shortened(whole, (text) => widthOf(text, fontSize) <= NAME_ROOM);
+  const widest = Math.max(0, ...names.map((name) => widthOf(name, fontSize)));
   const upright = widest + 6 < pitch;
   const floor = height - BAND - 12 - (upright && names.length ? 12 : Math.ceil(widest));
   const merges = outline(range, Math.ceil((pitch * (end - first)) / 2));
@@ -49,80 +51,70 @@ function layOut(range) {
   };
 }
 
-function draw(view, cut) {
-  canvas.width = view.width * devicePixelRatio;
-  canvas.height = view.height * devicePixelRatio;
-  canvas.style.cssText = `width: ${view.width}px; height: ${view.height}px`;
-  pen.scale(devicePixelRatio, devicePixelRatio);
-  pen.textBaseline = "middle";
-  drawAxis(view);
-  drawMerges(view, cut);
-  drawBand(view, cut);
-  drawNames(view);
+/** The shapes of the picture. `nameOfCluster` gives what a person has called a label, if anything. */
+function drawing(view, cut, nameOfCluster) {
+  return [...axisShapes(view), ...mergeShapes(view, cut), ...bandShapes(view, cut, nameOfCluster), ...nameShapes(view), ...lineShapes(view, cut)];
 }
 
-function drawAxis(view) {
+function* axisShapes(view) {
   const power = 10 ** Math.floor(Math.log10(view.top / 5));
   const step = power * ([1, 2, 5].find((factor) => view.top / (factor * power) <= 7) ?? 10);
-  setFont(11);
-  pen.textAlign = "right";
   for (let i = 0; i <= 7 && i * step <= view.top; i++) {
     const y = Math.round(view.y(i * step));
-    pen.fillStyle = "#eceef1";
-    pen.fillRect(LEFT, y, view.width - LEFT - RIGHT, 1);
-    pen.fillStyle = "#5b626b";
-    pen.fillText(shortNumber(i * step), LEFT - 8, y);
+    yield shape("rect", { x: LEFT, y, width: Math.max(view.width - LEFT - RIGHT, 0), height: 1, fill: "#eceef1" });
+    yield words(shortNumber(i * step), LEFT - 8, y, 11, FAINT_INK, "end");
   }
-  pen.fillText("Distance", LEFT - 8, 8);
+  yield words("Distance", LEFT - 8, 8, 11, FAINT_INK, "end");
 }
 
-function drawMerges(view, cut) {
+function* mergeShapes(view, cut) {
   const paths = new Map();
-  const line = (branch, x, height) => {
+  const point = (x, height) => `${view.x(x).toFixed(1)} ${view.y(height).toFixed(1)}`;
+  const line = (branch, x, merge) => {
     const label = cut.labelAt(branch.position ?? branch.gap);
     const colour = colourOf(branch.left && label !== cut.labelAt(branch.gap + 1) ? UNASSIGNED : label);
-    if (!paths.has(colour)) paths.set(colour, new Path2D());
-    paths.get(colour).moveTo(view.x(x[0]), view.y(branch.height));
-    paths.get(colour).lineTo(view.x(x[1]), view.y(height));
+    const style = `${colour}/${merge.betweenPieces ? "1 4" : "none"}`;
+    paths.set(style, `${paths.get(style) ?? ""}M${point(x[0], branch.height)}L${point(x[1], merge.height)}`);
   };
   for (const merge of view.merges) {
-    for (const child of [merge.left, merge.right]) line(child, [child.x, child.x], merge.height);
-    line(merge, [merge.left.x, merge.right.x], merge.height);
+    for (const child of [merge.left, merge.right]) line(child, [child.x, child.x], merge);
+    line(merge, [merge.left.x, merge.right.x], merge);
   }
-  pen.lineWidth = view.pitch > 6 ? 1.8 : 1;
-  pen.lineCap = "round";
-  for (const [colour, path] of paths) {
-    pen.strokeStyle = colour;
-    pen.stroke(path);
+  for (const [style, d] of paths) {
+    const [stroke, dashes] = style.split("/");
+    yield shape("path", { d, stroke, "stroke-dasharray": dashes, "stroke-width": view.pitch > 6 ? 1.8 : 1, "stroke-linecap": "round" });
   }
 }
 
-/** Under the leaves, a bar for each cluster that carries its label where that fits. */
-function drawBand(view, cut) {
+/** Under the leaves, a bar for each cluster that carries its name or label where that fits. */
+function* bandShapes(view, cut, nameOfCluster) {
   const stop = view.width - RIGHT;
   const labelAtPixel = (x) => cut.labelAt(view.positionAt(x + 0.5));
-  pen.textAlign = "center";
   for (let start = LEFT, end = LEFT; start < stop; start = end) {
     const label = labelAtPixel(start);
     while (end < stop && labelAtPixel(end) === label) end++;
     if (label === UNASSIGNED) continue;
-    pen.fillStyle = colourOf(label);
-    pen.fillRect(start, view.floor + 3, end - start - (end - start > 5 ? 1 : 0), BAND);
-    const fits = (text) => pen.measureText(text).width + 4 <= end - start;
-    pen.fillStyle = data.inks[label % data.inks.length];
-    pen.fillText([`cluster ${label}`, label].find(fits) ?? "", (start + end) / 2, view.floor + 4 + BAND / 2);
+    const width = end - start;
+    yield shape("rect", { x: start, y: view.floor + 3, width: width - (width > 5), height: BAND, fill: colourOf(label) });
+    const text = width > 9 && [nameOfCluster(label) || `cluster ${label}`, `${label}`].find((each) => widthOf(each, 11) + 4 <= width);
+    if (text) yield words(text, (start + end) / 2, view.floor + 3 + BAND / 2, 11, data.inks[label % data.inks.length], "middle");
   }
 }
 
-function drawNames(view) {
-  setFont(view.fontSize);
-  pen.fillStyle = "#22262b";
-  pen.textAlign = view.upright ? "center" : "right";
-  view.names.forEach((name, i) => {
-    pen.save();
-    pen.translate(view.x(view.range[0] + i + 0.5), view.floor + BAND + (view.upright ? 15 : 8));
-    if (!view.upright) pen.rotate(-Math.PI / 2);
-    pen.fillText(name, 0, 0);
-    pen.restore();
+function nameShapes(view) {
+  return view.names.map((name, i) => {
+    const [x, y] = [view.x(view.range[0] + i + 0.5), view.floor + BAND + (view.upright ? 15 : 8)];
+    if (view.upright) return words(name, x, y, view.fontSize, INK, "middle");
+    return words(name, x, y, view.fontSize, INK, "end", { transform: `rotate(-90 ${x} ${y})` });
   });
+}
+
+/** A line above the view, or none at all, waits in the margin. */
+const isParked = (view, cut) => cut.height === null || cut.height > view.top;
+const lineY = (view, cut) => (isParked(view, cut) ? TOP - 12 : view.y(cut.height));
+
+function* lineShapes(view, cut) {
+  if (isParked(view, cut)) return;
+  const d = `M${LEFT} ${lineY(view, cut)}H${view.width - RIGHT}`;
+  yield shape("path", { id: "cut-line", d, stroke: INK, "stroke-width": 1.3, "stroke-dasharray": "6 4", opacity: cut.level ? 1 : 0.3 });
 }

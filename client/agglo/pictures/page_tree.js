@@ -12,7 +12,9 @@ function unpack(text, Type) {
 const leaves = unpack(data.leaves, Int32Array);
 const steps = unpack(data.steps, Int32Array); // the merge that closes each gap
 const heights = unpack(data.heights, Float64Array); // of each merge
+const given = data.given && unpack(data.given, Int32Array); // labels that no level cut gives
 const rows = leaves.length;
+const pieces = data.pieces; // of a graph; the last merges only stand for the gaps between them
 const UNASSIGNED = -1;
 
 const positionOfRow = new Int32Array(rows);
@@ -40,53 +42,62 @@ steps.forEach((step, gap) => (gapOfStep[step] = gap));
 }
 const branchAt = (gap) => [firsts[gap], ends[gap]];
 
-/** How many merges the highest cut with k clusters of at least minSize keeps; -1 if none has k. */
-function stepsFor(k, minSize) {
-  if (minSize === 1) return rows - k;
+/** How many branches, of any size, the highest cut with k of at least minSize has; or null. */
+function branchesFor(k, minSize) {
+  if (minSize === 1) return Number.isInteger(k) && k >= pieces && k <= rows ? k : null;
   let count = 0;
-  let kept = -1;
-  gapOfStep.forEach((gap, step) => {
+  let branches = null;
+  gapOfStep.subarray(0, rows - pieces).forEach((gap, step) => {
     const [left, right] = [gap + 1 - firsts[gap], ends[gap] - gap - 1];
     count += (left + right >= minSize) - (left >= minSize) - (right >= minSize);
-    if (count === k) kept = step + 1;
+    if (count === k && k > 0) branches = rows - step - 1;
   });
-  return kept;
+  return branches;
 }
 
-/** The cut that Tree.cut makes, into k clusters or else at a height; null if there is none. */
-function cutTree({ k, height, minSize }) {
-  const kept = k === null ? null : stepsFor(k, minSize);
-  if (kept < 0) return null;
-  const runOf = new Int32Array(rows);
-  const starts = [0];
-  let below = 0;
-  let above = Infinity;
+/** The branch of each position under a cut into k branches, or else at a height. */
+function levelCut(k, height) {
+  const groupAt = new Int32Array(rows);
+  const kept = rows - (k ?? pieces);
+  let [group, below, above] = [0, 0, Infinity];
   for (let gap = 0; gap < steps.length; gap++) {
-    if (k === null ? reach[gap] > height : steps[gap] >= kept) {
-      starts.push(gap + 1);
+    if (steps[gap] >= kept || (k === null && reach[gap] > height)) {
+      group++;
       above = Math.min(above, reach[gap]);
     } else below = Math.max(below, reach[gap]);
-    runOf[gap + 1] = starts.length - 1;
-  }
-  const runs = starts.length;
-  starts.push(rows);
-
-  const labelOfRun = new Int32Array(runs).fill(UNASSIGNED);
-  const runOfLabel = [];
-  const sizeOfRun = (run) => starts[run + 1] - starts[run];
-  for (const position of positionOfRow) {
-    const run = runOf[position];
-    if (labelOfRun[run] === UNASSIGNED && sizeOfRun(run) >= minSize) {
-      labelOfRun[run] = runOfLabel.push(run) - 1;
-    }
+    groupAt[gap + 1] = group;
   }
   return {
-    runs,
-    height: height ?? (runs === 1 ? below : below + (above - below) / 2),
+    groupAt, below, above,
+    height: height ?? (group === 0 ? below : below + (above - below) / 2),
     level: k === null || below < above, // whether a level line gives this cut
-    sizes: Int32Array.from(runOfLabel.map(sizeOfRun)),
-    labelAt: (position) => labelOfRun[runOf[position]],
-    rangeOf: (label) => [starts[runOfLabel[label]], starts[runOfLabel[label] + 1]],
+  };
+}
+
+/** The cut that Tree.cut makes, or the given clusters; those under minSize rows get no label. */
+function cutTree({ k, height, minSize }) {
+  const isGiven = k === null && height === null;
+  const { groupAt, ...where } = isGiven ? { groupAt: given, height: null, level: false } : levelCut(k, height);
+  const [sizeOf, endOf, firstOf] = [0, 0, rows].map((start) => new Int32Array(rows).fill(start));
+  groupAt.forEach((group, position) => {
+    if (group === UNASSIGNED) return;
+    if (sizeOf[group]++ === 0) firstOf[group] = position;
+    endOf[group] = position + 1;
+  });
+  const labelOf = new Int32Array(rows).fill(UNASSIGNED);
+  const groups = [];
+  const number = (group) => {
+    if (labelOf[group] === UNASSIGNED && sizeOf[group] >= minSize) labelOf[group] = groups.push(group) - 1;
+  };
+  if (isGiven) sizeOf.forEach((_, group) => number(group));
+  else for (const position of positionOfRow) number(groupAt[position]);
+  const rangeOf = (label) => [firstOf[groups[label]], endOf[groups[label]]];
+  return {
+    ...where, rangeOf,
+    sizes: Int32Array.from(groups, (group) => sizeOf[group]),
+    labelAt: (position) => (groupAt[position] === UNASSIGNED ? UNASSIGNED : labelOf[groupAt[position]]),
+    // A cluster has the same key in every cut, though its label changes.
+    keyOf: (label) => (isGiven ? `given-${groups[label]}` : rangeOf(label).join("-")),
   };
 }
 
@@ -121,24 +132,7 @@ function outline([first, end], most) {
       range: [edges[left.from], edges[right.to + 1]],
       x: (left.x + right.x) / 2,
       height: heights[steps[gap]],
+      betweenPieces: steps[gap] >= rows - pieces,
     });
   });
-}
-
-/** The position of the row with this name, or else of the first whose name contains it; or -1. */
-function findRow(text) {
-  const wanted = text.toLowerCase();
-  const names = Array.from(leaves, (row) => nameOf(row).toLowerCase());
-  const exact = names.indexOf(wanted);
-  return exact >= 0 ? exact : names.findIndex((name) => name.includes(wanted));
-}
-
-/** The file that `agglo cut` writes: no name is a formula, and a row in no cluster has no label. */
-function labelsCsv(cut) {
-  const lines = Array.from(positionOfRow, (position, row) => {
-    const cell = data.csvNames[row] ?? nameOf(row);
-    const label = cut.labelAt(position);
-    return `${cell},${label === UNASSIGNED ? "" : label}\n`;
-  });
-  return `${data.names ? "name" : "row"},cluster\n${lines.join("")}`;
 }

@@ -1,25 +1,29 @@
 """The rows as points in the colours of their clusters."""
 
 from collections.abc import Sequence
+from typing import Unpack
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
+from agglo.features import Features
 from agglo.files import FilePath
-from agglo.fitted import scaled
+from agglo.inputs import is_sparse
+from agglo.other_columns import Column
 from agglo.pictures import figures
+from agglo.pictures.cells import features_of
 from agglo.pictures.colouring import PALETTE, Colouring, colour_of, describe
-from agglo.pictures.lettering import literal, printable
-from agglo.pictures.table import table_of
-from agglo.tree_data import TreeData
+from agglo.pictures.lettering import literal, shortened
+from agglo.pictures.projection import principal_components, projectable
+from agglo.tables.wording import counted
+from agglo.tree_data import CutOptions, TreeData
 from agglo_kernels.analysis.cuts import UNASSIGNED
 from agglo_kernels.errors import InputError
-from agglo_kernels.prepare import row_transforms
 from agglo_kernels.runtime.arrays import Floats, Ints
 
 MOST_VECTOR_POINTS = 5_000
-ROWS_TO_FIT = 20_000
+MOST_CATEGORIES = 30
 
 
 def scatter(
@@ -28,50 +32,62 @@ def scatter(
     path: FilePath | None = None,
     *,
     k: int | None = None,
-    height: float | None = None,
-    min_size: int = 1,
     features: Sequence[str | int] | None = None,
     ax: Axes | None = None,
     title: str | None = None,
+    size: Sequence[float] | None = None,
+    dpi: float | None = None,
     first_row: int = 0,
+    **cut: Unpack[CutOptions],
 ) -> Axes:
     """Plot two `features`, by name or number, or else the first two principal components."""
-    colouring = Colouring.of(tree, k, height, min_size)
-    points, titles = _coordinates(tree, data, features, first_row)
-    ax = ax or figures.new_figure(path, 8.5, 6).add_subplot()
+    figures.check_size(size, dpi, ax)
+    colouring = Colouring.of(tree, {"k": k, **cut})
+    x, y = _coordinates(tree, features_of(tree, data, first_row), features, first_row)
+    ax = ax or figures.new_figure(path, (8.5, 6) if size is None else size, dpi).add_subplot()
+    points = np.column_stack([x.values, y.values])
     _draw_points(ax, points, colouring.labels)
     _add_legend(ax, colouring.labels)
     figures.lighten_frame(ax, "left", "bottom")
-    titles = [printable(text, 36) for text in titles]
-    ax.set_xlabel(titles[0], fontsize=9, **literal(titles))
-    ax.set_ylabel(titles[1], fontsize=9, **literal(titles))
+    titles = shortened([x.name, y.name], 36)
+    for axis, text, column in zip((ax.xaxis, ax.yaxis), titles, (x, y), strict=True):
+        axis.set_label_text(text, fontsize=9, **literal(titles))
+        if column.texts and len(column.texts) <= MOST_CATEGORIES:
+            texts = shortened(column.texts, 12)
+            axis.set_ticks(range(len(texts)), texts, **literal(texts))
+    hidden = int(np.isnan(points).any(axis=1).sum())
     figures.add_heading(
-        ax, "Clusters" if title is None else title, describe(tree), colouring.caption
+        ax,
+        "Clusters" if title is None else title,
+        describe(tree),
+        colouring.caption,
+        f"{counted(hidden, 'row')} with a gap not drawn" if hidden else "",
     )
-    return figures.save(ax, path)
+    return figures.save(ax, path, dpi)
 
 
 def _coordinates(
-    tree: TreeData, data: object, features: Sequence[str | int] | None, first_row: int
-) -> tuple[Floats, list[str]]:
-    rows, columns = table_of(tree, data, first_row)
+    tree: TreeData, table: Features, features: Sequence[str | int] | None, first_row: int
+) -> list[Column]:
+    def column(place: int) -> Column:
+        values = table.rows[:, [place]]
+        values = values.toarray() if is_sparse(values) else values
+        return Column(table.names[place], values[:, 0], table.categories.get(place))
+
     if features is not None:
         if isinstance(features, str) or len(features) != 2:
             raise InputError(f"features must be two columns, not {features!r:.80}")
-        chosen = [_column(feature, columns) for feature in features]
-        return rows[:, chosen], [columns[column] for column in chosen]
-    if len(columns) == 1:
-        return np.column_stack([rows, first_row + np.arange(tree.rows)]), [columns[0], "Row"]
-    if len(columns) == 2:
-        return rows, columns
-    rows = scaled(tree, rows)
-    metric = tree.options.resolved().metric_properties
-    if metric.angular and metric.transform:  # without the length and level that it ignores
-        rows = getattr(row_transforms, metric.transform)(rows)
-    points, shares = _principal_components(rows)
-    return points, [
-        f"Principal component {number} ({share:.0%} of variance)"
-        for number, share in enumerate(shares, 1)
+        return [column(_column(feature, table.names)) for feature in features]
+    if len(table.names) == 1:
+        return [column(0), Column("Row", first_row + np.arange(tree.rows, dtype=np.float64))]
+    if len(table.names) == 2:
+        return (
+            [column(1), column(0)] if tree.options.metric == "haversine" else [column(0), column(1)]
+        )
+    points, shares = principal_components(projectable(tree, table))
+    return [
+        Column(f"Principal component {place + 1} ({share:.0%} of variance)", points[:, place])
+        for place, share in enumerate(shares)
     ]
 
 
@@ -84,24 +100,6 @@ def _column(feature: str | int, columns: list[str]) -> int:
         f"no feature {feature!r:.80}: use a number from 0 to {len(columns) - 1} "
         f"or one of {', '.join(columns):.300}"
     )
-
-
-def _principal_components(rows: Floats) -> tuple[Floats, Floats]:
-    """Two components by subspace iteration, whose cost is linear in both rows and columns."""
-    centred = rows - rows.mean(axis=0)
-    extent = max(centred.max(), -centred.min())
-    if not extent:
-        return np.zeros((len(rows), 2)), np.zeros(2)
-    centred /= extent  # squares neither overflow nor underflow
-    random = np.random.default_rng(0)
-    sample = centred[random.permutation(len(rows))[:ROWS_TO_FIT]]
-    basis = random.standard_normal((rows.shape[1], min(rows.shape[1], 16)))
-    for _ in range(8):
-        basis = np.linalg.qr(sample.T @ (sample @ basis)).Q
-    reduced = centred @ basis
-    axes = basis @ np.linalg.eigh(reduced.T @ reduced).eigenvectors[:, [-1, -2]]
-    points = centred @ (axes * np.sign(axes[np.abs(axes).argmax(axis=0), [0, 1]]))
-    return points * extent, np.square(points).sum(axis=0) / np.vdot(centred, centred)
 
 
 def _draw_points(ax: Axes, points: Floats, labels: Ints) -> None:

@@ -70,6 +70,23 @@ def labels_of_groups(group_ids: NDArray[np.integer[Any]]) -> Ints:
     return labels
 
 
+def renumbered(labels: Ints) -> Ints:
+    """Like labels_of_groups, but rows in no cluster stay in none."""
+    result, labelled = np.full(len(labels), UNASSIGNED, np.int64), labels != UNASSIGNED
+    result[labelled] = labels_of_groups(labels[labelled])
+    return result
+
+
+def checked_labels(labels: Any, rows: int) -> Ints:
+    given = np.asarray(labels)
+    if given.shape != (rows,) or given.dtype.kind not in "iu":
+        raise InputError(f"labels must be {rows:,} whole numbers, one for each row")
+    given = given.astype(np.int64)
+    if not (given.min() >= UNASSIGNED and given.max() < rows and np.bincount(given + 1)[1:].all()):
+        raise InputError("labels must count from 0 and skip no number, with -1 for no cluster")
+    return given
+
+
 def widest_gaps(linkage: Floats, min_k: int, max_k: int | None) -> list[tuple[int, float]]:
     """(k, gap) for each positive gap between successive heights: widest first, then smallest k.
 
@@ -145,7 +162,4 @@ def _labels(linkage: Floats, kept: NDArray[np.bool_], min_size: int) -> Ints:
     groups = top[:rows]
     if min_size == 1:
         return labels_of_groups(groups)
-    large = node_sizes(linkage)[groups] >= min_size
-    labels = np.full(rows, UNASSIGNED, np.int64)
-    labels[large] = labels_of_groups(groups[large])
-    return labels
+    return renumbered(np.where(node_sizes(linkage)[groups] >= min_size, groups, UNASSIGNED))

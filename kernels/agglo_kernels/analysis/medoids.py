@@ -1,4 +1,4 @@
-"""The centre and the most typical row of each cluster."""
+"""The most typical row of each cluster."""
 
 import numpy as np
 
@@ -7,19 +7,6 @@ from agglo_kernels.runtime.arrays import Floats, Ints
 
 _FINALISTS = 32
 _THINNING = 4
-
-
-def centres(rows: Floats, order: Ints, edges: Ints, weights: Floats) -> Floats:
-    """The weighted mean of each cluster, given as by `pairs.grouped`."""
-    shares = weights[order]
-    shares /= np.repeat(np.add.reduceat(shares, edges[:-1]), np.diff(edges))
-    # Averaging offsets from a member keeps a constant column exactly constant.
-    anchors = rows[order[edges[:-1]]]
-    offsets = rows[order]
-    offsets -= np.repeat(anchors, np.diff(edges), axis=0)
-    offsets *= shares[:, None]
-    means: Floats = anchors + np.add.reduceat(offsets, edges[:-1])
-    return means
 
 
 def medoids(pairs: Pairs, order: Ints, edges: Ints, weights: Floats, exact_up_to: int) -> Ints:
