@@ -59,6 +59,12 @@ def test_a_dense_array_in_these_formats(save):
     assert read(saved(save, DENSE)).values.tolist() == DENSE.tolist()
 
 
+def test_columns_are_chosen_by_number():
+    for options in {"columns": "2"}, {"exclude": "column 1"}:
+        table = read(MARKET, **options)
+        assert (table.columns, table.values.toarray().T.tolist()) == (["column 2"], [[0, 0, 9, 8]])
+
+
 def test_sparse_distances():
     content = BANNER.replace(b"general", b"symmetric") + b"4 4 2\n2 1 0\n4 3 1.5\n"
     assert "--metric precomputed" in read(content).lookalike
@@ -83,7 +89,7 @@ def test_sparse_distances():
         (BANNER + b"2 2 2\n1 2 1\n2 1 3\n", {"distances": True}, "--symmetrize"),
         (MARKET, {"distances": True}, "is square"),
         (MARKET, {"skip_rows": 2}, "--skip-rows does not apply"),
-        (MARKET, {"columns": "1"}, "--columns does not apply"),
+        (MARKET, {"weights": "1"}, "--weights does not apply"),
         (MARKET, {"missing": "median"}, "--missing does not apply"),
         (npz(shape=(2, 10**12)), {}, "limit of 100,000,000 columns"),
         (npz(indices=[7]), {}, "damaged"),

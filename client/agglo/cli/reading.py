@@ -132,7 +132,8 @@ def places_by_name(table: "Table | Tree") -> Iterator[None]:
         yield
     except InputError as error:
         columns = table.columns or table.names  # a distance matrix has no features
-        message = error.named(_name(error.row, table.names), _name(error.column, columns))
+        row, other = _name(error.row, table.names), _name(error.other_row, table.names)
+        message = error.named(row, _name(error.column, columns), other)
         raise InputError(_with_options(message)) from None
 
 
@@ -147,8 +148,6 @@ def _with_options(message: str) -> str:
                 )
     if "its mirror image is" in message and "--symmetrize" not in message:
         return f"{message}; --symmetrize takes the mean of both sides"
-    if "the diagonal of a distance matrix is 0:" in message:
-        return f"{message.rpartition(': ')[0]}: if larger means closer, use --similarity"
     return message.replace("the option absent", "--absent").replace("set absent", "set --absent")
 
 

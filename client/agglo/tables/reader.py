@@ -83,8 +83,9 @@ def read_table(
     grid = read_grid(path, hints)
     if isinstance(grid, SparseGrid):
         mending = None if missing == "error" else missing
-        refuse_options("a sparse matrix", **choices.given(), missing=mending, na=na, pairs=pairs)
-        table = _sparse_table(grid, hints, transpose, symmetrize)
+        unused = choices if distances else choices._replace(columns=None, exclude=None)
+        refuse_options("a sparse matrix", **unused.given(), missing=mending, na=na, pairs=pairs)
+        table = _sparse_table(grid, hints, choices, transpose, symmetrize)
     elif hints.pairs:
         grid.columns = hints.pairs.columns(grid.columns)
         table = pair_table(grid, hints, missing == "drop-rows", symmetrize)
@@ -126,12 +127,14 @@ def _check_fit(
     )
 
 
-def _sparse_table(grid: SparseGrid, hints: Hints, transpose: bool, symmetrize: bool) -> Table:
+def _sparse_table(
+    grid: SparseGrid, hints: Hints, choices: Choices, transpose: bool, symmetrize: bool
+) -> Table:
     from agglo.tables.sparse import sparse_distances, sparse_observations
 
     if hints.distances:
         return sparse_distances(grid.matrix, hints.similarity, symmetrize)
-    return sparse_observations(grid.matrix, transpose)
+    return sparse_observations(grid.matrix, choices, transpose)
 
 
 def _dense_table(

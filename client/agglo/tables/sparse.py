@@ -1,18 +1,26 @@
 """From a file's sparse matrix to a Table that keeps it sparse."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy.sparse import coo_array, csr_array
 
-from agglo.tables.limits import check_sparse_shape
+from agglo.tables.limits import check_count, check_sparse_shape
 from agglo.tables.lookalikes import sparse_lookalike
 from agglo.tables.pairs import Pairs, pair_matrix
+from agglo.tables.roles import Choices
+from agglo.tables.selection import find_all
 from agglo.tables.table import Table
 from agglo.tables.wording import counted
 from agglo_kernels.errors import InputError
 from agglo_kernels.runtime.arrays import Array
 
+_MOST_NAMED = 2**21
+"""Room for the 2^20 features that text is usually hashed to."""
 
-def sparse_observations(matrix: Array, transpose: bool) -> Table:
+
+def sparse_observations(matrix: Array, choices: Choices, transpose: bool) -> Table:
+    matrix, features = _chosen(matrix, choices, transpose)
     if not np.isfinite(matrix.data).all():
         entries = coo_array(matrix)
         entry = int(np.isfinite(entries.data).argmin())
@@ -24,7 +32,23 @@ def sparse_observations(matrix: Array, transpose: bool) -> Table:
     notes = ["Then transposed, so that the file's columns are the rows."] * transpose
     if repeats := stored - values.nnz:
         notes.append(f"Added up {counted(repeats, 'value')} whose place is listed before.")
-    return Table(values, None, [], notes=notes, lookalike=sparse_lookalike(values))
+    return Table(values, None, features, notes=notes, lookalike=sparse_lookalike(values))
+
+
+def _chosen(matrix: Array, choices: Choices, transpose: bool) -> tuple[Array, list[str]]:
+    """The columns that the options leave, and the features' names unless there are too many."""
+    rows, width = matrix.shape
+    numbers: Sequence[int] = range(width)
+    if choices.columns or choices.exclude:
+        check_count(width, _MOST_NAMED, "columns to choose from")
+        names = [f"column {place + 1}" for place in numbers]
+        excluded = set(find_all(choices.exclude or (), names, "--exclude"))
+        chosen = find_all(choices.columns or (), names, "--columns") or numbers
+        if not (numbers := [place for place in chosen if place not in excluded]):
+            raise InputError("no column is left to cluster")
+        matrix = csr_array(matrix)[:, numbers]
+    noun, numbers = ("row", range(rows)) if transpose else ("column", numbers)
+    return matrix, [] if len(numbers) > _MOST_NAMED else [f"{noun} {n + 1}" for n in numbers]
 
 
 def sparse_distances(matrix: Array, similarity: bool, symmetrize: bool) -> Table:

@@ -28,7 +28,7 @@ class Table:
     all_names: Sequence[str] | None
     """The name of each row of the input, dropped rows included."""
     columns: Sequence[str]
-    """The names of the features; none for distances or a sparse matrix."""
+    """The names of the features; none for distances, or for over 2^21 sparse columns."""
     id: str | None = None
     """The heading of the column that names the rows."""
     weights: Floats | None = None
@@ -95,7 +95,7 @@ class Table:
 
     def dominant_column(self) -> tuple[str, float] | None:
         """A feature that carries most of the variance and dwarfs the rest, with its share."""
-        if len(self.columns) < 2:
+        if len(self.columns) < 2 or self.is_sparse:
             return None
         sample = self.values[:: 1 + self.values.size // 1_000_000]
         with np.errstate(all="ignore"):
