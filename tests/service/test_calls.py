@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.cluster.hierarchy import linkage
+from scipy.sparse import csr_array
 from scipy.spatial.distance import cdist, pdist, squareform
 
 import agglo
@@ -111,6 +112,9 @@ WIDE = np.random.default_rng(2).normal(size=(300, 1000))  # several chunks
         (POINTS[:, 0], {}),
         (pdist(POINTS), {"metric": "precomputed", "weights": np.arange(1, 151)}),
         (squareform(pdist(POINTS)), {"metric": "precomputed"}),
+        (csr_array(WIDE * (WIDE > 2)), {"metric": "cosine"}),
+        (POINTS, {"connectivity": "adjacent"}),
+        (np.where(POINTS > 2, np.nan, POINTS), {"missing": "pairwise", "method": "average"}),
         (WIDE, {"metric": "cosine"}),
         (np.asfortranarray(WIDE), {"scale": "standard"}),
         (WIDE[::-1, ::2], {"scale": "unit"}),
