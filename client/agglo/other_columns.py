@@ -33,7 +33,7 @@ def unclustered_columns(tree: TreeData, data: Any) -> list[Column]:
     return [
         column
         for column in columns
-        if len(column.texts or ()) <= max(_FEW_CATEGORIES, tree.rows // 2)
+        if len(column.texts or ()) <= max(min(_FEW_CATEGORIES, tree.rows - 1), tree.rows // 2)
         and not np.isnan(column.values).all()
     ]
 

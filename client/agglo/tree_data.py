@@ -51,7 +51,7 @@ class TreeData:
         self.linkage: Floats = np.ascontiguousarray(linkage, np.float64)
         """One row for each merge, in SciPy's layout: left, right, height, size."""
         self.names = names
-        self.columns = columns
+        self.columns = columns if columns is not None and len(columns) else None
         self.options = options
         self.scaling = scaling
         self.algorithm = tuple(algorithm)

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import sparse
 
 import agglo
 
@@ -102,6 +103,13 @@ def test_assign_reads_both_files_as_the_tree_was_made(cli, options, labels):
     assert cli("assign T new.csv --data t.csv").labels == labels
 
 
+def test_a_sparse_file_is_described_drawn_and_assigned(cli):
+    sparse.save_npz("x.npz", sparse.csr_array([[1.0, 0], [2, 0], [0, 9], [0, 10]]))
+    first = cli("cluster x.npz -k 2 --save T --summary S --score --heatmap a.svg --html a.html")
+    assert cli("assign T x.npz --data x.npz").labels == first.labels == list("0011")
+    assert "high column 2 (9.5 vs 4.75)" in Path("S").read_text()
+
+
 def test_assign_by_distances(cli):
     Path("d.csv").write_text(",a,b,c\na,0,1,9\nb,1,0,8\nc,9,8,0\n")
     Path("new.csv").write_text("who,c,a,b\nx,1,8,7\ny,7,2,1\n")
@@ -135,6 +143,8 @@ def test_heat_map_options(cli):
         ("-k 5-2", "a range rises"),
         ("--z-score", "without --heatmap"),
         ("--deep-split 0", "without --dynamic"),
+        ("--heatmap a.png --column-metric nope", "unknown metric"),
+        ("--adjacent --support 9 --plot a.png", "cannot go with"),
         ("--halve", "without --newick"),
         ("--dpi 300 --html a.html", "--dpi has no effect"),
         ("--plot a.png --dpi 0", "dpi must be"),

@@ -38,6 +38,7 @@ _CONFLICTS = {
     **dict.fromkeys(("min-k", "max-k", "suggest"), ("k", "height", "max-size", "dynamic")),
     **dict.fromkeys(("save", "keep-columns"), ("suggest",)),
     "scheduler": ("server",),
+    "support": ("graph", "adjacent"),
 }
 
 

@@ -55,7 +55,7 @@ def _sizes(labels: "Ints") -> str:
         [*(f"{size:,}" for size in sizes[:10].tolist()), *["..."] * (len(sizes) > 10)]
     )
     text = f"{counted(len(sizes), 'cluster')} of {shown or 0} rows"
-    return text + f"; {outside:,} more in smaller ones have no label" * (outside > 0)
+    return text + f"; {outside:,} more have no label" * (outside > 0)
 
 
 def _cells(labels: "Ints") -> list[list[Any]]:
@@ -85,16 +85,21 @@ def _write_beside_names(
     )
 
 
+def cells_to_keep(table: "Table") -> dict[str, Any]:
+    if not table.cells:
+        raise InputError("--keep-columns: this kind of file has no columns to repeat")
+    return table.cells
+
+
 def _write_beside_cells(
     path: str | None, table: "Table", headings: list[str], columns: list[list[Any]]
 ) -> None:
     from agglo.tables.writing import write_table
 
-    if not table.cells:
-        raise InputError("--keep-columns: this kind of file has no columns to repeat")
-    while not table.cells.keys().isdisjoint(headings):
+    cells = cells_to_keep(table)
+    while not cells.keys().isdisjoint(headings):
         headings = [f"new {heading}" for heading in headings]
-    write_table(path or "-", [*table.cells, *headings], [*table.cells.values(), *columns])
+    write_table(path or "-", [*cells, *headings], [*cells.values(), *columns])
 
 
 def _warn_if_lopsided(tree: "Tree", labels: "Ints") -> None:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import agglo
 from agglo.cli.output import say
 from agglo_kernels.errors import InputError
+from agglo_kernels.options import Options
 
 if TYPE_CHECKING:
     from agglo.tables import Table
@@ -74,6 +75,7 @@ def picture_keywords(args: argparse.Namespace, table: "Table | None") -> dict[st
     if getattr(args, "heatmap", None):
         names = (name.replace("-", "_") for name in HEATMAP_OPTIONS)
         keywords["heatmap"] = heatmap = {name: getattr(args, name) for name in names}
+        Options(args.column_method, args.column_metric).resolved()
         if args.column_tree:
             heatmap["column_tree"] = agglo.load(args.column_tree)
         if args.column_annotations:

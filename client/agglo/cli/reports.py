@@ -54,9 +54,12 @@ def write_summary(args: argparse.Namespace, tree: "Tree", cuts: list[Cut], table
         ("typical", [None if c.typical_row is None else names[c.typical_row] for c in clusters]),
     ]
     centres = [cluster.centre.tolist() for cluster in clusters if cluster.centre is not None]
+    headings = tree.columns or table.columns
     for place, means in enumerate(zip(*centres, strict=True)):
         if place not in tree.options.categorical:
-            columns.append(((tree.columns or table.columns)[place], _numbers(means)))
+            columns.append(
+                (headings[place] if headings else f"Column {place + 1}", _numbers(means))
+            )
     for first in clusters[:1]:
         columns += [(n, _numbers(c.other_means[n] for c in clusters)) for n in first.other_means]
         columns += [(n, [_shares(c.categories[n]) for c in clusters]) for n in first.categories]

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from agglo import files
 from agglo.cli.cuts import Cut, chosen_cuts, cut_name
+from agglo.cli.labels import cells_to_keep
 from agglo.cli.output import say
 from agglo.cli.picture_options import add_picture_arguments
 from agglo.cli.reports import write_summary
@@ -68,7 +69,7 @@ def check_sizes(args: argparse.Namespace, table: "Table") -> None:
     """Refuse, before clustering, a table that is too large for the format of its file."""
     from agglo.tables.writing import check_fits
 
-    kept = len(table.cells or ()) if getattr(args, "keep_columns", False) else 1
+    kept = len(cells_to_keep(table)) if getattr(args, "keep_columns", False) else 1
     shapes = {
         "output": (table.rows + len(table.dropped), kept + 1),
         "linkage-out": (table.rows - 1, 4),
