@@ -34,4 +34,4 @@ def test_the_demo_shows_merges_finds_the_kinds_and_stops_its_server(tmp_path):
 def test_the_gallery_draws_its_pictures(tmp_path):
     run_example("gallery.py", tmp_path)
     drawn = sorted(path.stem for path in tmp_path.glob("demo-output/*.png"))
-    assert drawn == ["dendrogram", "heatmap", "scatter"]
+    assert drawn == ["dendrogram", "heatmap", "modules", "scatter", "scores"]
