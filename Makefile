@@ -4,13 +4,25 @@ BIN := .venv/bin
 PARTS ?=
 QUICK := tests/kernels tests/tree tests/tables tests/test_imports.py -m "not slow"
 
-.PHONY: demo test test-quick lint stubs bench bench-features faults gpu
+EMULATED := $(BIN)/python -m tests.gpu.emulator
+
+.PHONY: demo test test-gpu test-quick lint stubs bench bench-features faults gpu
 
 demo: .venv/base-installed
 	$(BIN)/python examples/demo.py
 
 test: .venv/dev-installed
 	$(BIN)/pytest -q
+	$(MAKE) test-gpu
+
+# The real CuPy on an emulated GPU. It is kept out of .venv, where it would change what `auto` does.
+ifeq ($(shell uname -sm),Linux x86_64)
+test-gpu: .venv/dev-installed .tools/cupy/installed
+	$(EMULATED) $(BIN)/pytest -q tests/gpu
+else
+test-gpu:
+	@echo "skipped: the emulated GPU needs x86-64 Linux"
+endif
 
 # The kernels, trees and tables in this process: no server, browser, GPU or Dask.
 test-quick: .venv/dev-installed
@@ -43,6 +55,11 @@ faults: .venv/dev-installed
 # Uses the Python that has CuPy, and installs nothing.
 gpu:
 	$(PYTHON) -m benchmarks.gpu $(PARTS)
+
+.tools/cupy/installed: tests/gpu/emulator/requirements.txt | $(BIN)/python
+	rm -rf $(@D)
+	$(BIN)/python -m pip install --quiet --no-deps --target $(@D) --requirement $<
+	touch $@
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

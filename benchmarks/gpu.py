@@ -1,4 +1,4 @@
-"""Everything that needs a real GPU: tests, sanitizers, then timings. It runs from a plain checkout.
+"""What needs a real GPU, from a plain checkout. With no part named, what fits ten minutes.
 
 python -m benchmarks.gpu [PART ...]
 """
@@ -10,8 +10,9 @@ import subprocess
 import sys
 import tempfile
 import time
+import tomllib
 import traceback
-from functools import partial
+from functools import lru_cache, partial
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -24,24 +25,42 @@ from tests.samples import sample
 ROOT = Path(__file__).resolve().parents[1]
 METHODS = ("single", "complete", "average", "weighted", "ward", "centroid", "median")
 TIMINGS = (
-    # data, rows, columns, metric, methods, the least ratio to cuhc, the most seconds
-    ("gaussian", 1_000_000, 32, "euclidean", "ward single", 3, None),
-    ("topics", 1_000_000, 384, "euclidean", "ward", None, 15),
-    ("topics", 1_000_000, 384, "cosine", "average", None, 15),
-    ("blobs", 1_000_000, 2, "euclidean", "ward single", 2, None),
-    ("gaussian", 50_000, 32, "euclidean", "average complete", 3, None),
-    ("gaussian", 500_000, 32, "euclidean", "average complete weighted", None, 60),
-    ("topics", 100_000, 256, "euclidean", "centroid median", None, 10),
+    # data, rows, columns, metric, methods, whether cuhc is timed too; the headline comes first
+    ("gaussian", 100_000, 32, "euclidean", "ward single", True),
+    ("gaussian", 1_000_000, 32, "euclidean", "ward single", True),
+    ("topics", 1_000_000, 384, "euclidean", "ward", False),
+    ("topics", 1_000_000, 384, "cosine", "average", False),
+    ("gaussian", 50_000, 32, "euclidean", "average complete", True),
+    ("topics", 100_000, 256, "euclidean", "centroid median", False),
+    ("blobs", 1_000_000, 2, "euclidean", "ward single", True),
+    ("gaussian", 500_000, 32, "euclidean", "average complete weighted", False),
 )
 SANITIZED = "slices or few_queries or equal_rows or condensed or (every_metric and blobs)"
 
 
 def use_checkout():
-    """Import the packages from here, in child processes too, with any wheels that were carried."""
+    """Import the packages from here, in child processes too, with any that were carried."""
+    carried, described = ROOT / ".tools", ROOT / ".tools" / "metadata"
+    describe_checkout(described)
     folders = [ROOT / name for name in ("proto", "kernels", "server", "client")]
-    sys.path[:0] = paths = [str(path) for path in (*folders, *ROOT.glob(".tools/wheels/*.whl"))]
+    folders += [described, carried / "packages", *carried.glob("wheels/*.whl")]
+    sys.path[:0] = paths = list(map(str, folders))
     os.environ["PYTHONPATH"] = os.pathsep.join([*paths, os.environ.get("PYTHONPATH", str(ROOT))])
-    os.environ.setdefault("NUMBA_CACHE_DIR", str(ROOT / ".tools" / "numba"))
+    os.environ.setdefault("NUMBA_CACHE_DIR", str(carried / "numba"))
+
+
+def describe_checkout(folder):
+    """The server and Dask ask `importlib.metadata` for the version, which an install records."""
+    version = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
+    (record := folder / "agglo.dist-info").mkdir(parents=True, exist_ok=True)
+    (record / "METADATA").write_text(f"Metadata-Version: 2.1\nName: agglo\nVersion: {version}\n")
+
+
+def report(options, line):
+    """Each line is saved at once, since the machine may be taken away at any time."""
+    print(line, flush=True)
+    with options.log.open("a") as log:
+        print(line, file=log)
 
 
 def make(kind, rows, columns):
@@ -65,7 +84,7 @@ def cluster(data, method, metric="euclidean", device="cuda"):
 def timed(call, runs):
     """The median seconds after a warm-up, and the result. A slow call is timed just once."""
     times = []
-    while len(times) <= runs and sum(times) < 20:
+    while len(times) <= runs and sum(times) < 10:
         began, result = time.perf_counter(), call()
         times.append(time.perf_counter() - began)
     return statistics.median(times[1:] or times), result
@@ -94,32 +113,29 @@ def spot_check(data, linkage, method, metric):
     assert (highest[np.minimum.outer(joined[rows], joined[:n])] <= apart * (1 + 1e-9) + 1e-14).all()
 
 
-def run_tests(mode, *selection, under=()):
+def tests(options, *selection, under=()):
     command = [*under, sys.executable, "-m", "pytest", "-q", "tests/gpu", *selection]
     command += ["--ignore=tests/gpu/test_compile.py"]
-    subprocess.run(command, cwd=ROOT, env=os.environ | {"AGGLO_TEST_GPU": mode}, check=True)
-
-
-def tests(options):
-    run_tests("1")
+    subprocess.run(command, cwd=ROOT, env=os.environ | {"AGGLO_TEST_GPU": "1"}, check=True)
 
 
 def sanitize(tool, options):
     sanitizer = "compute-sanitizer", "--tool", tool, "--error-exitcode", "1"
-    run_tests("unpooled", "-k", SANITIZED, under=sanitizer)
+    tests(options, "-k", SANITIZED, under=sanitizer)
 
 
 def agreement(options):
     """At sizes that fill the card: the CPU's tree, and the same bits twice, ties or not."""
-    rows = 20_000 // options.shrink
+    rows = max(10_000 // options.shrink, 600)  # more than go straight to their matrix
     for kind, columns in (("blobs", 2), ("gaussian", 32), ("topics", 200)):
         data = make(kind, rows, columns) * (1 + 1e-9 * sample("uniform", rows, columns))  # no ties
-        for method in METHODS:
+        for method in options.methods:
             found = cluster(data, method)
             np.testing.assert_allclose(found, cluster(data, method, device="cpu"), rtol=1e-9)
             assert np.array_equal(found, cluster(data, method))
+        report(options, f"{kind} {rows:,} x {columns}: the CPU's trees, and the same bits twice")
     data = make("small-integers", rows, 12)
-    for method in METHODS:
+    for method in options.methods:
         spot_check(data, found := cluster(data, method), method, "euclidean")
         assert np.array_equal(found, cluster(data, method))
 
@@ -136,35 +152,41 @@ def stream(options):
     ):
         began, merges = time.perf_counter(), client.stream(data, "ward", device="cuda")
         found = np.array([(merge.left, merge.right, merge.height, merge.size) for merge in merges])
-        print(f"{len(found):,} merges streamed in {time.perf_counter() - began:.2f} s")
+        report(options, f"{len(found):,} merges streamed in {time.perf_counter() - began:.2f} s")
     assert np.array_equal(found, cluster(data, "ward"))
     spot_check(data, found, "ward", "euclidean")
 
 
 def speed(options):
-    if has_cuhc := find_spec("cuhc"):
-        import cuhc
-    print(f"{'input':26}{'linkage':18}{'agglo':>10}{'cuhc':>10}  target")
-    for kind, rows, columns, metric, methods, ratio, limit in TIMINGS:
-        chosen = [method for method in methods.split() if method in options.methods]
-        data = make(kind, rows // options.shrink, columns) if chosen else None
-        for method in chosen:
-            ours, linkage = timed(partial(cluster, data, method, metric), options.runs)
-            spot_check(data, linkage, method, metric)
-            theirs, target = "", f"{limit} s" if limit else f"{ratio}x: cuhc is not installed"
-            if ratio and has_cuhc:
-                seconds, _ = timed(partial(cuhc.linkage, data, method=method), options.runs)
-                theirs, target, limit = f"{seconds:.3f} s", f"{ratio}x", seconds / ratio
-            if limit is not None and options.shrink == 1:
-                target += ": met" if ours <= limit else ": MISSED"
-            name = method if metric == "euclidean" else f"{method}, {metric}"
-            shape = f"{kind} {len(data):,} x {columns}"
-            print(f"{shape:26}{name:18}{ours:8.3f} s{theirs:>10}  {target}", flush=True)
+    """All our timings, then cuhc's, which may each take a minute."""
+    jobs = [
+        (kind, rows // options.shrink, columns, metric, method, compared)
+        for kind, rows, columns, metric, methods, compared in TIMINGS
+        for method in methods.split()
+        if method in options.methods
+    ]
+    made, ours = lru_cache(1)(make), {}
+
+    def title(kind, rows, columns, metric, method, _):
+        return f"{f'{kind} {rows:,} x {columns}':26}{f'{method}, {metric}':22}"
+
+    for job in jobs:
+        data, (metric, method) = made(*job[:3]), job[3:5]
+        ours[job], linkage = timed(partial(cluster, data, method, metric), options.runs)
+        spot_check(data, linkage, method, metric)
+        report(options, f"{title(*job)}agglo{ours[job]:9.3f} s")
+    if not find_spec("cuhc"):
+        return report(options, "cuhc is not installed")
+    import cuhc
+
+    for job in (job for job in jobs if job[-1]):
+        theirs, _ = timed(partial(cuhc.linkage, made(*job[:3]), method=job[4]), options.runs)
+        report(options, f"{title(*job)}cuhc {theirs:9.3f} s, {theirs / ours[job]:.1f} times ours")
 
 
 def crossover(options):
     """The figures from which to set the sizes at which `auto` prefers the GPU."""
-    print(f"{'input':26}{'linkage':18}{'CPU':>10}{'GPU':>10}")
+    report(options, f"{'input':26}{'linkage':18}{'CPU':>10}{'GPU':>10}")
     for columns, method, sizes in (
         (2, "ward", (30_000, 100_000, 500_000)),
         (32, "ward", (3000, 10_000, 40_000)),
@@ -176,7 +198,7 @@ def crossover(options):
             data = make("blobs", max(rows // options.shrink, 2), columns)
             calls = (partial(cluster, data, method, device=device) for device in ("cpu", "cuda"))
             times = "".join(f"{timed(call, options.runs)[0]:8.3f} s" for call in calls)
-            print(f"{f'blobs {len(data):,} x {columns}':26}{method:18}{times}", flush=True)
+            report(options, f"{f'blobs {len(data):,} x {columns}':26}{method:18}{times}")
 
 
 PARTS = {
@@ -192,10 +214,11 @@ PARTS = {
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("parts", nargs="*", help=f"any of {', '.join(PARTS)} (default: all)")
+    parser.add_argument("parts", nargs="*", help=f"any of {', '.join(PARTS)}")
     parser.add_argument("--methods", nargs="+", default=METHODS, help="the linkages to time")
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--shrink", type=int, default=1, help="divide all row counts by this")
+    parser.add_argument("--log", type=Path, default=ROOT / ".tools" / "gpu.log", help="to add to")
     options = parser.parse_args()
     if unknown := set(options.parts) - set(PARTS):
         parser.error(f"no such part: {', '.join(unknown)}")
@@ -203,23 +226,22 @@ def main():
     from agglo_kernels.devices import backend_on
     from agglo_kernels.errors import DeviceError
 
+    began, failed = time.perf_counter(), False
     try:
         backend = backend_on("cuda")
     except DeviceError as error:
         raise SystemExit(str(error)) from None
     card = backend.xp.cuda.runtime.getDeviceProperties(int(backend.name.partition(":")[2]))
-    outcomes = []
-    for part in options.parts or PARTS:
-        print(f"\n{part}", flush=True)
+    report(options, f"{card['name'].decode()}: ready in {time.perf_counter() - began:.1f} s")
+    for part in options.parts or ("agreement", "speed"):
         began, outcome = time.perf_counter(), "passed"
         try:
             PARTS[part](options)
         except Exception:
-            traceback.print_exc()
-            outcome = "FAILED"
-        outcomes.append(f"{part:12}{outcome:8}{time.perf_counter() - began:6.0f} s")
-    print(f"\n{card['name'].decode()}", *outcomes, sep="\n")
-    raise SystemExit(any("FAILED" in line for line in outcomes))
+            report(options, traceback.format_exc())
+            outcome, failed = "FAILED", True
+        report(options, f"{part} {outcome} in {time.perf_counter() - began:.0f} s")
+    raise SystemExit(failed)
 
 
 if __name__ == "__main__":

@@ -44,7 +44,7 @@ def run(task: Task, data: Array, weights: Array = None, scheduler: object = None
         scheduler = None
     given = replace(task.options, method="single") if task.output == "distances" else task.options
     options = given.resolved()
-    backend = open_backend(data, options, form)
+    backend = yield from open_backend(data, options, form)
     if scheduler is not None:
         from agglo_kernels.distributed.backend import connect
 

@@ -1,8 +1,11 @@
-"""Small jobs that between them use every kernel, so that no later job waits for the compiler."""
+"""Small jobs that between them use the kernels for plain points and for stored distances.
+
+The first job of another kind (bits, sparse rows, gaps, graphs) compiles its own on demand.
+"""
 
 import numpy as np
 
-from agglo_kernels import engine
+from agglo_kernels import devices, engine
 from agglo_kernels.options import Options
 
 _JOBS = (
@@ -19,7 +22,7 @@ _JOBS = (
 
 
 def warm_up(device: str) -> None:
-    """Compile or load every kernel of "cpu" or "cuda:N"; DeviceError if it does not work."""
+    """Compile or load those kernels for "cpu" or "cuda:N"; DeviceError if it does not work."""
     random = np.random.default_rng(0)
     for each in dict.fromkeys((device, "cpu")):  # `auto` gives small jobs to the CPU
         for rows, columns, method, metric in _JOBS:
@@ -27,3 +30,4 @@ def warm_up(device: str) -> None:
             if metric == "precomputed":
                 data = np.abs(data - data.T)
             engine.linkage(data, Options(method, metric, device=each))
+    devices.warmed_up |= {device} - {"cpu"}

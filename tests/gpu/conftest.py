@@ -1,58 +1,69 @@
-"""These tests run on the host's stand-in for CuPy or, if AGGLO_TEST_GPU is set, on a real GPU.
+"""These tests need CuPy and a GPU: the emulated one or, if AGGLO_TEST_GPU is set, a real one.
 
-Set to "unpooled", it gives each array an allocation of its own, whose ends a sanitizer can watch.
+They run in a process of their own (`make test-gpu`), since CuPy changes what `auto` does.
 """
 
 import importlib
 import os
-import sys
+import pkgutil
 from types import SimpleNamespace
 
 import pytest
 
 import agglo_kernels.cuda
-from agglo_kernels import devices
 from agglo_kernels.cuda import strategy
+from tests.gpu import emulator
 
-_LOAD_CUPY = (
-    "backend",
-    "gpus",
-    "generic",
-    "kdtree",
-    "launch",
-    "merging",
-    "products",
-    "searcher",
-    "session",
-    "tiles",
-)
+if not (emulator.LIBRARY or os.environ.get("AGGLO_TEST_GPU")):
+    collect_ignore_glob = ["test_*.py"]
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def gpu():
-    """`cupy` and the modules that use it. Other tests never see the stand-in."""
-    real = os.environ.get("AGGLO_TEST_GPU")
-    cupy = importlib.import_module("cupy" if real else "tests.gpu.host.cupy")
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setitem(sys.modules, "cupy", cupy)
-        if real == "unpooled":
-            no_pool = SimpleNamespace(malloc=None, free_all_blocks=lambda: None)
-            patch.setattr(cupy.cuda, "MemoryPool", lambda: no_pool)
-        modules = {
-            name: importlib.import_module(f"agglo_kernels.cuda.{name}") for name in _LOAD_CUPY
-        }
-        devices._gpu_if_any.cache_clear()
-        yield SimpleNamespace(cupy=cupy, **modules)
-    devices._gpu_if_any.cache_clear()
-    for name in () if real else _LOAD_CUPY:
-        del sys.modules[f"agglo_kernels.cuda.{name}"]
-        delattr(agglo_kernels.cuda, name)
+    """`cupy` and the modules that use it."""
+    names = (module.name for module in pkgutil.iter_modules(agglo_kernels.cuda.__path__))
+    modules = {name: importlib.import_module(f"agglo_kernels.cuda.{name}") for name in names}
+    return SimpleNamespace(cupy=importlib.import_module("cupy"), **modules)
 
 
 @pytest.fixture
-def trusted(gpu, monkeypatch):
+def emulated():
+    """The emulator's settings, for one test to change."""
+    if not emulator.LIBRARY:
+        pytest.skip("this needs the emulator")
+    settings = emulator.settings()
+    before = {name: getattr(settings, name) for name, _ in settings._fields_}
+    yield settings
+    for name, value in before.items():
+        setattr(settings, name, value)
+
+
+@pytest.fixture
+def unpooled(gpu, monkeypatch):
+    """Each array gets an allocation of its own, whose ends the emulator or a sanitizer watches."""
+    no_pool = SimpleNamespace(malloc=None, free_all_blocks=lambda: None)
+    monkeypatch.setattr(gpu.cupy.cuda, "MemoryPool", lambda: no_pool)
+    gpu.cupy.cuda.set_allocator(None)
+    yield
+    gpu.cupy.cuda.set_allocator(gpu.cupy.get_default_memory_pool().malloc)
+
+
+@pytest.fixture
+def self_test_says(gpu, monkeypatch):
+    def set_fault(fault):
+        def self_test(*_):
+            yield from ()
+            return fault
+
+        monkeypatch.setattr(gpu.gpus, "self_test", self_test)
+
+    return set_fault
+
+
+@pytest.fixture
+def trusted(self_test_says):
     """Leave out the self-test, so that a fault shows in the test that is about it."""
-    monkeypatch.setattr(gpu.gpus, "fault", lambda index: None)
+    self_test_says(None)
 
 
 @pytest.fixture

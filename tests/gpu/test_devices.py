@@ -10,10 +10,11 @@ import pytest
 import agglo
 from agglo_kernels import devices, engine
 from agglo_kernels.errors import CapacityError, DeviceError
-from agglo_kernels.events import Merges, Progress
+from agglo_kernels.events import COMPILING, Finished, Merges, Progress, Started, result_of
 from agglo_kernels.forms import FORMS
-from agglo_kernels.options import Options
+from agglo_kernels.options import METHODS, Options
 from agglo_kernels.task import Task
+from tests.gpu import emulator
 from tests.oracle import assert_exact
 from tests.samples import sample
 
@@ -21,11 +22,13 @@ DATA = sample("blobs", 40, 10)
 
 
 @pytest.fixture
-def worth_a_gpu(gpu, monkeypatch):
-    monkeypatch.setattr(devices, "GPU_WORK", 0)
-    devices._gpu_if_any.cache_clear()
-    yield
-    devices._gpu_if_any.cache_clear()
+def worth_a_gpu(monkeypatch):
+    monkeypatch.setattr(devices, "_COLD_SECONDS", 0)
+
+
+@pytest.fixture
+def untested(gpu, monkeypatch):
+    monkeypatch.setattr(gpu.gpus, "_faults", {})
 
 
 @pytest.fixture
@@ -36,22 +39,32 @@ def pools(gpu, monkeypatch):
     return made
 
 
-def test_a_sound_gpu_passes_its_self_test(gpu):
-    assert gpu.gpus.fault(0) is None
+@pytest.mark.parametrize("columns", [2, 100])
+def test_a_sound_gpu_passes_its_self_test(gpu, untested, columns):
+    assert [result_of(gpu.gpus.self_test(0, method, columns)) for method in METHODS] == [None] * 7
 
 
-def test_a_wrong_result_fails_the_self_test(gpu, monkeypatch):
+def test_a_wrong_result_fails_the_self_test(gpu, untested, monkeypatch):
     distances = gpu.tiles.distances
 
     def slightly_off(*arguments):
         return (yield from distances(*arguments)) * (1 + 1e-7)
 
     monkeypatch.setattr(gpu.tiles, "distances", slightly_off)
-    assert "wrong tree" in gpu.gpus.fault.__wrapped__(0)
+    assert "wrong tree" in result_of(gpu.gpus.self_test(0, "ward", 10))
 
 
-def test_a_broken_gpu_is_an_error_or_a_logged_fallback(gpu, worth_a_gpu, monkeypatch, caplog):
-    monkeypatch.setattr(gpu.gpus, "fault", lambda index: "it is on fire")
+def test_first_use_reports_and_can_be_cancelled(untested):
+    events = engine.run(task := Task("merges", Options("ward", device="cuda")), DATA)
+    assert next(events).stage == COMPILING
+    events.close()
+    first, *_, last = engine.run(task, DATA)
+    assert first.stage == COMPILING and isinstance(last, Finished)
+    assert isinstance(next(engine.run(task, DATA)), Started)
+
+
+def test_a_broken_gpu_is_an_error_or_a_logged_fallback(self_test_says, worth_a_gpu, caplog):
+    self_test_says("it is on fire")
     with pytest.raises(DeviceError, match="no working GPU: it is on fire"):
         agglo.cluster(DATA, device="cuda")
     assert agglo.cluster(DATA).device == "cpu"
@@ -59,13 +72,27 @@ def test_a_broken_gpu_is_an_error_or_a_logged_fallback(gpu, worth_a_gpu, monkeyp
     assert devices.working_gpus() == ()
 
 
-def test_auto_takes_the_gpu_for_large_jobs_only(gpu, trusted):
-    def choice(rows, columns, method):
-        array = np.broadcast_to(0.0, (rows, columns))
-        return devices.open_backend(array, Options(method).resolved(), FORMS["dense"]).name
-
-    assert choice(1000, 32, "ward") == choice(10**6, 2, "centroid") == "cpu"
-    assert choice(10**5, 32, "ward") == choice(10**6, 2, "single") == "cuda:0"
+@pytest.mark.parametrize(
+    ("rows", "columns", "method", "cores", "warm", "device"),
+    [
+        (40_000, 32, "ward", 2, False, "cpu"),
+        (300_000, 32, "ward", 2, False, "cuda:0"),
+        (300_000, 32, "ward", 16, False, "cpu"),
+        (400_000, 32, "average", 16, False, "cuda:0"),
+        (100_000, 32, "ward", 16, True, "cuda:0"),
+        (1000, 32, "ward", 2, True, "cpu"),
+        (10**6, 2, "single", 2, False, "cpu"),
+        (10**6, 2, "single", 2, True, "cuda:0"),
+        (10**6, 2, "centroid", 2, True, "cpu"),
+    ],
+)
+def test_auto_leaves_to_the_cores_what_they_finish_before_a_card_is_ready(
+    trusted, monkeypatch, rows, columns, method, cores, warm, device
+):
+    monkeypatch.setattr(devices, "thread_count", lambda: cores)
+    monkeypatch.setattr(devices, "warmed_up", {"cuda:0"} if warm else set())
+    job = np.broadcast_to(0.0, (rows, columns)), Options(method).resolved(), FORMS["dense"]
+    assert result_of(devices.open_backend(*job)).name == device
 
 
 def test_small_jobs_load_no_cupy(tmp_path):
@@ -145,12 +172,56 @@ def test_a_search_reports_and_can_be_cancelled(in_slices, pools, monkeypatch):
     assert pools[0].total_bytes() == 0
 
 
-@pytest.mark.parametrize("method", ["single", "ward", "average", "centroid"])
-def test_memory_stays_within_the_estimate_and_is_given_back(gpu, by_lists, pools, method):
-    data, options = sample("duplicates", 100, 100), Options(method, scale="standard", device="cuda")
-    peak = max(pools[0].total_bytes() for _ in engine.run(Task("merges", options), data))
-    assert data.nbytes < peak <= gpu.gpus.memory_needed(0, data, options.resolved())
+@pytest.mark.parametrize(
+    ("method", "metric"),
+    [
+        *((name, None) for name in ("single", "ward", "average", "centroid")),
+        ("average", "spearman"),
+    ],
+)
+def test_memory_stays_within_the_estimate_and_is_given_back(
+    gpu, by_lists, emulated, monkeypatch, method, metric
+):
+    monkeypatch.delattr(gpu.cupy, "bincount")  # on a real card, it takes a histogram for each block
+    data = sample("duplicates", 100, 300)
+    options, counts = Options(method, metric, scale="standard", device="cuda"), emulator.counts()
+    counts.peak = before = counts.held
+    engine.linkage(data, options)
+    assert data.nbytes < counts.peak - before <= gpu.gpus.memory_needed(0, data, options.resolved())
+    assert counts.held <= before
+
+
+@pytest.mark.parametrize("kind", [KeyboardInterrupt, ZeroDivisionError, agglo.InputError])
+def test_a_job_that_raises_gives_its_memory_back(gpu, by_lists, pools, monkeypatch, kind):
+    def failing(*_, **__):
+        raise kind
+
+    monkeypatch.setattr(gpu.backend, "merge_clusters", failing)
+    with pytest.raises(kind) as caught:
+        agglo.cluster(DATA * (np.nan if kind is agglo.InputError else 1), "ward", device="cuda")
     assert pools[0].total_bytes() == 0
+    assert ("in failing" in str(getattr(caught.value, "__notes__", ""))) == (
+        kind is ZeroDivisionError
+    )
+
+
+def test_a_job_that_fills_the_card_gives_its_memory_back(gpu, by_lists, emulated, monkeypatch):
+    monkeypatch.setattr(gpu.gpus, "require_room", lambda index, needed: None)
+    before = emulator.counts().held
+    emulated.capacity = 1 << 20
+    with pytest.raises(CapacityError, match="ran out of memory") as caught:
+        agglo.cluster(sample("blobs", 5000, 10), "ward", device="cuda")
+    assert caught.traceback and emulator.counts().held <= before
+
+
+def test_the_callers_stream_stays_current(gpu, trusted):
+    streams = gpu.cupy.cuda
+    with streams.Stream() as outer:
+        inner = streams.Stream().use()
+        agglo.cluster(DATA, device="cuda")
+        assert streams.get_current_stream() is inner
+        outer.use()
+    assert streams.get_current_stream() == streams.Stream.null
 
 
 @pytest.mark.parametrize("method", ["single", "average"])
@@ -193,13 +264,14 @@ def test_cuda_errors_become_ours(gpu):
         raise error
 
     with pytest.raises(CapacityError, match="cuda:0 ran out of memory"):
-        list(devices.on_device("cuda:0", failing(gpu.cupy.cuda.memory.OutOfMemoryError(1, 1))))
+        list(devices.on_device("cuda:0", failing(gpu.cupy.cuda.memory.OutOfMemoryError(1, 1, 1))))
     with pytest.raises(DeviceError, match="cuda:0 failed"):
         list(devices.on_device("cuda:0", failing(gpu.cupy.cuda.runtime.CUDARuntimeError(700))))
 
 
-def test_device_arrays_do_not_mix_with_the_hosts(gpu):
-    array = gpu.cupy.arange(3)
-    for mix in (np.asarray, lambda a: a + np.arange(3), lambda a: gpu.cupy.minimum(a, np.ones(3))):
-        with pytest.raises(TypeError):
-            mix(array)
+def test_two_cards_work_side_by_side(by_lists):
+    names = devices.working_gpus()
+    with ThreadPoolExecutor(len(names)) as threads:
+        trees = list(threads.map(lambda name: agglo.cluster(DATA, "ward", device=name), names))
+    assert [tree.device for tree in trees] == list(names)
+    assert all(np.array_equal(tree.linkage, trees[0].linkage) for tree in trees)

@@ -13,6 +13,8 @@ from tests.kernels.test_exactness import ANY_METRIC, METRICS
 from tests.oracle import assert_exact, point_distances
 from tests.samples import KINDS, sample
 
+pytestmark = pytest.mark.usefixtures("unpooled")
+
 
 def linkage(data, method, metric="euclidean", **options):
     tree = agglo.cluster(data, method, metric, device="cuda", **options)
@@ -125,11 +127,11 @@ def test_distance_matrices(trusted, metric, p):
 
 
 @pytest.mark.parametrize("method", METHODS)
-def test_the_order_of_threads_changes_no_bit(gpu, in_slices, monkeypatch, method):
-    monkeypatch.setattr("tests.gpu.host.modules.blocks_at_once", True)
+def test_the_order_of_threads_changes_no_bit(in_slices, emulated, method):
     data = sample("small-integers", 75, 10)
     first = linkage(data, method)
     assert_exact(data, first, method)
+    emulated.unruly = True
     assert np.array_equal(first, linkage(data, method))
 
 

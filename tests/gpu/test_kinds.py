@@ -4,6 +4,8 @@ import pytest
 
 from tests.kernels import test_kinds as cpu
 
+pytestmark = pytest.mark.usefixtures("unpooled")
+
 
 @pytest.mark.parametrize("metric", ["jaccard", "dice", "hamming"])
 def test_bits(by_lists, metric):

@@ -13,6 +13,8 @@ from agglo_kernels.metrics import SQEUCLIDEAN
 from agglo_kernels.runtime.arrays import to_host
 from tests.samples import KINDS, sample
 
+pytestmark = pytest.mark.usefixtures("unpooled")
+
 
 def finish(steps):
     try:

@@ -1,7 +1,6 @@
 """Which GPUs work, and whether a job fits on one."""
 
 import math
-from functools import cache
 
 import cupy
 import numpy as np
@@ -9,21 +8,24 @@ import numpy as np
 from agglo_kernels.algorithms.plan import plan_dense
 from agglo_kernels.algorithms.run import run_loop
 from agglo_kernels.cuda.backend import cuda_backend
+from agglo_kernels.cuda.launch import program
 from agglo_kernels.cuda.session import on_device, on_gpu, upload
+from agglo_kernels.cuda.source import TREE_COLUMNS
 from agglo_kernels.cuda.tiles import LEAST_SLAB, SLAB_PAIRS
 from agglo_kernels.errors import CapacityError, DeviceError
-from agglo_kernels.events import Merges, result_of
+from agglo_kernels.events import COMPILING, Merges, Progress, Steps
 from agglo_kernels.metrics import kernel_for, needs_members
 from agglo_kernels.options import Options
 from agglo_kernels.prepare.intake import count_rows
 from agglo_kernels.prepare.validate import check
-from agglo_kernels.runtime.arrays import Array
+from agglo_kernels.runtime.arrays import Array, Floats
 from agglo_kernels.runtime.memory import MATRIX_BYTES
 
 _BYTES_A_ROW = 1536
 _PIECES = 10 << 27  # temporary arrays of the checks and transforms, which work in pieces
 _CANDIDATES = 1 << 27
-_TRIALS = ((2, "single"), (40, "ward"), (40, "average"), (3, "centroid"))
+_TRIAL_ROWS, _FEW_COLUMNS, _MANY_COLUMNS = 200, 3, 40
+_faults: dict[tuple[int, str, int], str | None] = {}
 
 
 def count() -> int:
@@ -33,28 +35,41 @@ def count() -> int:
         raise DeviceError(str(error)) from None
 
 
-@cache
-def fault(index: int) -> str | None:
-    """Why this GPU cannot be used, if small jobs on it fail or differ from SciPy's on the CPU."""
+def self_test(index: int, method: str, columns: int) -> Steps[str | None]:
+    """Why this GPU cannot run such a job, if a small one fails there or differs from SciPy's.
+
+    It takes the routes of the job itself, so it compiles little that the job would not.
+    """
+    trial = index, method, _FEW_COLUMNS if columns <= TREE_COLUMNS else _MANY_COLUMNS
+    if trial not in _faults:
+        _faults[trial] = yield from _fault(*trial)
+    return _faults[trial]
+
+
+def _fault(index: int, method: str, columns: int) -> Steps[str | None]:
     from scipy.cluster.hierarchy import linkage
 
+    data = np.random.default_rng(0).normal(size=(_TRIAL_ROWS, columns))
     try:
-        for columns, method in _TRIALS:
-            data = np.random.default_rng(0).normal(size=(200, columns))
-            found = np.concatenate(list(on_device(index, _trial(index, data, method))))
-            if not np.allclose(found, linkage(data, method), rtol=1e-9, atol=0):
-                return f"cuda:{index} gave a wrong tree for {method} linkage in its self-test"
+        found = yield from on_device(index, _trial(index, data, method))
     except Exception as error:  # a missing library or a card too old to compile for, among others
         return f"cuda:{index} failed its self-test: {type(error).__name__}: {error}"
+    if not np.allclose(found, linkage(data, method), rtol=1e-9, atol=0):
+        return f"cuda:{index} gave a wrong tree for {method} linkage in its self-test"
     return None
 
 
-def _trial(index: int, data: Array, method: str) -> Array:
-    backend = cuda_backend(index)
+def _trial(index: int, data: Array, method: str) -> Steps[Floats]:
+    backend, batches = cuda_backend(index), []
     backend.strategy.few_rows = 16
-    problem = result_of(check(upload(data), Options(method).resolved()))
-    events = run_loop(backend, problem, plan_dense, len(data) - 1)
-    yield from (event.linkage for event in events if isinstance(event, Merges))
+    yield Progress(COMPILING, 0, 3)
+    program().compile()
+    yield Progress(COMPILING, 1, 3)
+    problem = yield from check(upload(data), Options(method).resolved())
+    for event in run_loop(backend, problem, plan_dense, len(data) - 1):
+        batches += [event.linkage] if isinstance(event, Merges) else []
+        yield Progress(COMPILING, 2, 3)
+    return np.concatenate(batches)
 
 
 def memory_needed(index: int, array: Array, options: Options) -> int:

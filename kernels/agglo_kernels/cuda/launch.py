@@ -37,13 +37,13 @@ class WorkMeter:
 
 
 @cache
-def _module() -> Any:
+def program() -> Any:
     return cupy.RawModule(code=program_text(), options=OPTIONS)
 
 
 @cache
 def _kernel(name: str) -> Any:
-    return _module().get_function(name)
+    return program().get_function(name)
 
 
 def _argument(value: object) -> object:

@@ -1,5 +1,6 @@
 """What surrounds a job on a GPU: its device and memory, its upload, and CUDA's errors."""
 
+import traceback
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 import cupy
 import numpy as np
 
-from agglo_kernels.errors import CapacityError, DeviceError
+from agglo_kernels.errors import CapacityError, DeviceError, InputError
 from agglo_kernels.runtime.arrays import Array
 
 
@@ -32,8 +33,14 @@ def on_device(index: int, steps: Generator[Any, None, Any]) -> Generator[Any, No
 
     @contextmanager
     def ours() -> Iterator[None]:
-        with on_gpu(index), cupy.cuda.Stream.null, cupy.cuda.using_allocator(pool.malloc):
-            yield
+        with on_gpu(index), cupy.cuda.using_allocator(pool.malloc):
+            # A `with` block would end on the stream of the block around it, not on one in `use`.
+            theirs = cupy.cuda.get_current_stream()
+            cupy.cuda.Stream.null.use()
+            try:
+                yield
+            finally:
+                theirs.use()
 
     try:
         while True:
@@ -43,10 +50,22 @@ def on_device(index: int, steps: Generator[Any, None, Any]) -> Generator[Any, No
                 except StopIteration as finished:
                     return finished.value
             yield step
+    except BaseException as error:
+        _drop_frames(error)
+        raise
     finally:
         with ours():
             steps.close()
             pool.free_all_blocks()
+
+
+def _drop_frames(error: BaseException | None) -> None:
+    """A traceback's frames hold the job's arrays. That of an unforeseen error is kept as text."""
+    while error is not None:
+        if isinstance(error, Exception) and not isinstance(error, InputError | MemoryError):
+            error.add_note("".join(traceback.format_tb(error.__traceback__)).rstrip())
+        error.__traceback__ = None
+        error = error.__cause__ or error.__context__
 
 
 def wait_for(array: Array) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 
 from agglo_kernels.algorithms.state import Clusters, points_of
 from agglo_kernels.distributed.compression import Compressor
-from agglo_kernels.runtime.arrays import Array, Ints, to_host
+from agglo_kernels.runtime.arrays import Array, Ints, array_module, to_host
 
 _NUMBERS = ("residue_norm", "variance", "divisor", "mass", "size")
 
@@ -45,9 +45,10 @@ class Shard:
             compressor.fields(rows) if compressor else {"values": points.values.take(rows, axis=0)}
         )
         fields["owner"] = owner
-        fields["residue_norm"] *= fields["size"] > 0
-        residue = to_host(clusters.residue.take(rows[fields["residue_norm"] > 0], axis=0))
         fields = {name: to_host(array) for name, array in fields.items()}
+        fields["residue_norm"] *= fields["size"] > 0
+        with_residue = array_module(rows).asarray(np.flatnonzero(fields["residue_norm"]))
+        residue = to_host(clusters.residue.take(rows[with_residue], axis=0))
         return cls(
             clusters.method, clusters.by_members, *points[2:4], points.layout, fields, residue
         )

@@ -70,8 +70,10 @@ def ranked_unit_rows(rows: Array) -> Array:
     """Of the ranks within each row; equal values share their mean rank."""
     xp, (n, d) = array_module(rows), rows.shape
     order = (xp.argsort(rows, axis=1) + xp.arange(n)[:, None] * d).ravel()
-    ordered, position = rows.ravel()[order], xp.arange(n * d) % d
-    run = xp.cumsum((position == 0) | (ordered != xp.roll(ordered, 1))) - 1
-    ranks = xp.empty(n * d)
-    ranks[order] = (xp.bincount(run, position.astype("float64")) / xp.bincount(run))[run]
+    ordered, begins = rows.ravel()[order], xp.ones(n * d + 1, bool)
+    begins[1:-1] = ordered[1:] != ordered[:-1]
+    begins[::d] = True
+    edges, ranks = xp.flatnonzero(begins), xp.empty(n * d)
+    del ordered
+    ranks[order] = (edges[:-1] % d + (xp.diff(edges) - 1) / 2)[xp.cumsum(begins[:-1]) - 1]
     return centred_unit_rows(ranks.reshape(n, d))
