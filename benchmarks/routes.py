@@ -31,6 +31,8 @@ WAYS = {
     "brute force": forcing(Route.BRUTE_FORCE),
     "early matrix": forcing(Route.GENERIC_MATRIX),
     "rounds only": forcing(Route.ROUNDS),
+    "cells": forcing(Route.CELLS),
+    "no cells": lambda: patch.object(strategy, "_CELL_POINTS", np.inf),
     "filter": forcing(Route.CENTRE_FILTER),
     "no filter": lambda: patch.object(strategy, "CENTRE_FILTER_POINTS", np.inf),
 }
@@ -41,10 +43,14 @@ PARTS = {
         ("k-d tree", "products", "brute force"),
         [(f"gaussian 20000 {d}", "ward centroid") for d in (3, 6, 16)],
     ),
-    "wide": (("matrix", "lists"), [(f"blobs 2000 {d}", "ward average") for d in (100, 600)]),
+    "wide": (("matrix", "lists"), [(f"blobs 2000 {d}", "ward average") for d in (600, 2000)]),
     "members": (
         ("early matrix", "rounds only", "brute force"),
         [(f"blobs 12000 {d}", "average") for d in (2, 64)],
+    ),
+    "cells": (
+        ("cells", "no cells"),
+        [(f"{kind} {n} 32", "ward") for kind in ("blobs", "gaussian") for n in (6000, 24000)],
     ),
     "filter": (("filter", "no filter"), [(f"blobs {n} 32", "average") for n in (16000, 64000)]),
 }

@@ -33,7 +33,9 @@ def observations(data: Any, wanted: Sequence[str] | None = None) -> Observations
     if isinstance(data, Structured) or is_sparse(data):
         return Observations(data)
     if isinstance(data, Observations) or is_table(data):
-        return Observations(data.values, data.names, data.columns, data.remainders, data.categories)
+        return Observations(
+            data.values, data.names, data.columns or None, data.remainders, data.categories
+        )
     if all(hasattr(data, name) for name in ("X", "obs_names", "var_names")):
         return _from_anndata(data)
     if is_frame(data):

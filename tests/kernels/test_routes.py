@@ -24,6 +24,7 @@ CPU_CASES = {
     Route.CENTRE_FILTER: MEMBERS,
     Route.BRUTE_FORCE: ("single", *MEMBERS, *CENTRES),
     Route.GRAM: ("single", *MEMBERS, *CENTRES),
+    Route.CELLS: ("single", *MEMBERS, *CENTRES),
     Route.BORUVKA: ("single",),
     Route.ROUNDS: ("ward", *MEMBERS),
     Route.GENERIC_MATRIX: MEMBERS + CENTRES,
@@ -39,6 +40,7 @@ CPU_CASES = {
 )
 def test_a_forced_route_runs_and_is_exact(monkeypatch, forced, method, columns):
     also = {Route.ROUNDS, Route.MEMBER_BOUNDS} if forced in _SEARCH_BY_MEMBERS else set()
+    also |= {Route.PRODUCTS} if forced is Route.CELLS else set()
     monkeypatch.setattr(CpuStrategy, "few_rows", 8)
     monkeypatch.setattr(CpuStrategy, "forced", {forced, *also})
     data = sample("duplicates" if forced is Route.EQUAL_ROWS else "gaussian", 400, columns)

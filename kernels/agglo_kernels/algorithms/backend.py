@@ -30,7 +30,7 @@ class SearchKernels(Protocol):
         """Give back what the searches held. The job may then start another run."""
 
     def kd_order(self, points: Points, rows: Array) -> Steps[Array]:
-        """These rows in the order of a k-d tree. The caller makes that the order of the slots."""
+        """These rows with nearby points together. The caller makes that the order of the slots."""
 
     def bounded(self, query: Query, enough: Array) -> Steps[Array | None]:
         """Fill the queries' lists by any valid lower bounds; None if this data has none.

@@ -6,6 +6,8 @@ from agglo_kernels.algorithms.state import ListHeads, Query
 from agglo_kernels.events import Found, Loop, Steps
 from agglo_kernels.runtime.arrays import Array
 
+_PROBE_STRIDE = 64
+
 
 def boruvka(search: Search, points: Array) -> Loop:
     yield from search.refill(points, points)
@@ -41,14 +43,21 @@ class _Forest:
         # Every edge out of the largest group leads into another, so it can sit the round out.
         sampled, times = xp.unique(groups[:: len(groups) // 256 + 1], return_counts=True)
         largest = sampled[times.argmax()]
-        best[largest] = -1.0
-        doubtful = yield from self._backend.boruvka.doubtful_points(self._heads, groups, best)
-        if len(doubtful):
-            renewed = yield from self._search.refill(doubtful, self._points, groups, best)
-            everyone = len(renewed) == len(groups)
-            self._listed = self._points if everyone else xp.concatenate([self._listed, doubtful])
-            holders = source[xp.flatnonzero((best >= 0) & (best < ceiling))]
-            best, source, _ = yield from self._cheapest_edges(xp.concatenate([holders, doubtful]))
+        # A search for a few points first gives each group an edge that the others must beat.
+        for stride in (_PROBE_STRIDE, 1) if self._backend.strategy.has_cells() else (1,):
+            best[largest] = -1.0
+            doubtful = yield from self._backend.boruvka.doubtful_points(self._heads, groups, best)
+            if len(doubtful) > (stride - 1) * _PROBE_STRIDE:
+                doubtful = doubtful[::stride].copy() if stride > 1 else doubtful
+                renewed = yield from self._search.refill(doubtful, self._points, groups, best)
+                everyone = len(renewed) == len(groups)
+                self._listed = (
+                    self._points if everyone else xp.concatenate([self._listed, doubtful])
+                )
+                holders = source[xp.flatnonzero((best >= 0) & (best < ceiling))]
+                best, source, _ = yield from self._cheapest_edges(
+                    xp.concatenate([holders, doubtful])
+                )
         best[largest] = ceiling
         choosers = best < ceiling
         return source[choosers], best[choosers]

@@ -55,7 +55,7 @@ def _find_merges(
             rows, mass = xp.flatnonzero(first == rows), backend.points.sum_by(first, mass)
         del first
     few = strategy.takes_whole_matrix(points, len(rows), LINKAGE_TABLE[method])
-    if not few and strategy.allows_kd_tree(points):
+    if not few and strategy.orders_rows(points, len(rows)):
         rows = yield from backend.search.kd_order(points, rows)
     if reordered := rows is not everyone:
         points, mass = (yield from _taken(points, rows)), mass[rows]

@@ -16,6 +16,7 @@ class Route(StrEnum):
     KD_TREE = "kd-tree-search"
     PRODUCTS = "product-search"
     MEMBER_BOUNDS = "member-bound-search"
+    CELLS = "cells"
     CENTRE_FILTER = "centre-filter"
     BRUTE_FORCE = "brute-force-search"
     DASK_SEARCH = "dask-search"
@@ -44,10 +45,10 @@ class Strategy(ABC):
     """Set by tests and benchmarks: routes to take wherever they can work, even at a loss."""
 
     def __init__(self) -> None:
-        self.ran: dict[Route, None] = {}
+        self.ran: dict[StrEnum, None] = {}
         """The routes taken so far, in the order of their first use."""
 
-    def note(self, route: Route) -> None:
+    def note(self, route: StrEnum) -> None:
         self.ran[route] = None
 
     def choose(self, *choices: tuple[Route, bool, bool]) -> Route:
@@ -58,6 +59,14 @@ class Strategy(ABC):
     def takes_whole_matrix(self, points: Points, count: int, linkage: Linkage) -> bool:
         """Whether this many of the points go straight to their matrix, with no lists."""
         return count <= self.few_rows
+
+    def orders_rows(self, points: Points, count: int) -> bool:
+        """Whether the search first puts nearby points in nearby slots."""
+        return self.allows_kd_tree(points)
+
+    def has_cells(self) -> bool:
+        """Whether searches skip far cells, and so gain much from a score to beat."""
+        return False
 
     @abstractmethod
     def allows_kd_tree(self, points: Points) -> bool:

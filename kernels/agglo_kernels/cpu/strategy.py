@@ -22,6 +22,8 @@ _WIDE_COST, _VERY_WIDE_COST = 6, 12
 _PRODUCT_COLUMNS = 96  # part "wide", as is GRAM_COLUMNS
 # Part "members". Nanoseconds for each cell of the matrix at which it beats one more search.
 _CELL_COST_BESIDE_BOUNDS, _CELL_COST_BESIDE_EXACT = 9.0, 3.0
+# Part "cells". From this many points a trial is made, and below this share of pairs they pay.
+_CELL_POINTS, _CELL_SHARE = 12_000, 0.25
 # Part "filter". On fewer points, the matrix takes over before many searches are made.
 CENTRE_FILTER_POINTS = 32_768
 
@@ -30,6 +32,8 @@ class CpuStrategy(Strategy):
     few_rows = FEW_ROWS  # part "rows"
     kd_tree_share: float | None = None
     """The share of the centres that a query of the trial met, once there has been one."""
+    cell_share: float | None = None
+    """The share of all pairs that the last search by cells met, or that their trial foresaw."""
 
     def allows_kd_tree(self, points: Points) -> bool:
         boxed = points.properties.box_power is not None
@@ -70,6 +74,24 @@ class CpuStrategy(Strategy):
             (Route.MEMBER_BOUNDS, products and clusters.by_members, True),
             (Route.BRUTE_FORCE, True, True),
         )
+
+    def orders_rows(self, points: Points, count: int) -> bool:
+        cells = points.properties.has_products and count >= _CELL_POINTS
+        return cells or self.allows_kd_tree(points)
+
+    def tries_cells(self, clusters: Clusters, targets: Array) -> bool:
+        pays = len(targets) >= _CELL_POINTS or Route.CELLS in self.forced
+        return self.cell_share is None and len(targets) == len(clusters.size) > 32 and pays
+
+    def skips_cells(self, clusters: Clusters, queries: Array, targets: Array) -> bool:
+        """Without cells, a search for most of the targets meets each pair only once."""
+        asked, held = clusters.count_points(queries), clusters.count_points(targets)
+        worth = _CELL_SHARE * (1 if 2 * len(queries) > len(targets) else 2)
+        pays = asked >= 128 and held >= _CELL_POINTS / 2 and (self.cell_share or 0) < worth
+        return pays or Route.CELLS in self.forced
+
+    def has_cells(self) -> bool:
+        return self.cell_share is not None and self.cell_share < _CELL_SHARE
 
     def filters_by_centres(self, clusters: Clusters) -> bool:
         pays = clusters.points.total >= CENTRE_FILTER_POINTS or Route.CENTRE_FILTER in self.forced
@@ -123,6 +145,7 @@ class CpuStrategy(Strategy):
         if self._by_kd_tree(clusters):
             return count <= self.left_for_matrix(clusters)
         search = pair_cost(clusters, queries, live) / (2 if 2 * len(queries) > count else 1)
+        search *= min(2 * (self.cell_share or 1), 1)
         cell = (
             _CELL_COST_BESIDE_BOUNDS if points.properties.has_products else _CELL_COST_BESIDE_EXACT
         )

@@ -29,7 +29,7 @@ from agglo_kernels.graph.edges import distinct_edges
 from agglo_kernels.graph.forest import merge_equal_neighbours
 from agglo_kernels.graph.members import Members, merge_by_members, with_members
 from agglo_kernels.graph.merge_log import MergeLog, drive, record
-from agglo_kernels.graph.routes import GraphRoute, note
+from agglo_kernels.graph.routes import GraphRoute
 from agglo_kernels.graph.tournament import Tournament, set_key
 from agglo_kernels.linkages import LINKAGE_TABLE
 from agglo_kernels.metrics import needs_members
@@ -55,7 +55,7 @@ def merge_neighbours(
     centre = np.empty((0, 0)) if by_members else points.values
     clusters = Clusters.of_points(np, method, points, mass, by_members, centre)
     executor, log, members = Executor(), MergeLog.for_rows(rows), None
-    note(strategy, GraphRoute.MEMBERS if by_members else GraphRoute.CENTRES)
+    strategy.note(GraphRoute.MEMBERS if by_members else GraphRoute.CENTRES)
     edges = distinct_edges(edges)
     yield Progress(PREPARING, 1, 2)
     if not by_members:

@@ -32,7 +32,7 @@ from agglo_kernels.graph.edge_heaps import EDGE, NONE, push, take_out
 from agglo_kernels.graph.edge_scores import Rule, score_of, stamp_of, union_score
 from agglo_kernels.graph.forest import kruskal
 from agglo_kernels.graph.merge_log import MergeLog, drive, record
-from agglo_kernels.graph.routes import GraphRoute, note
+from agglo_kernels.graph.routes import GraphRoute
 from agglo_kernels.graph.tournament import Tournament, set_key
 from agglo_kernels.linkages import AVERAGE, LINKAGE_TABLE
 from agglo_kernels.prepare.validate import Problem
@@ -72,10 +72,10 @@ def merge_along_list(strategy: Strategy, problem: Problem) -> Loop:
     del order
     executor, log, farther = Executor(), MergeLog.for_rows(rows), problem.largest > absent
     if options.linkage.spanning_tree and not farther:
-        note(strategy, GraphRoute.KRUSKAL)
+        strategy.note(GraphRoute.KRUSKAL)
         yield from _in_order(executor, log, ends, distances)
     else:
-        note(strategy, GraphRoute.EDGES)
+        strategy.note(GraphRoute.EDGES)
         mass = np.ones(rows) if problem.weights is None else problem.weights
         mass = np.ldexp(mass, -math.frexp(mass.max())[1] - rows.bit_length())
         method, skip = LINKAGE_TABLE.index(options.linkage), options.absent == "skip"

@@ -24,6 +24,8 @@ class Pairs(NamedTuple):
     targets: Array
     mutual: bool
     """The targets' lists are filled too. They are then the queries themselves, or none is."""
+    by_cells: Callable[[Scan, float], Steps[None]] | None = None
+    """If given, it chooses which pairs to scan."""
 
     @classmethod
     def covering(cls, queries: Array, targets: Array) -> "Pairs":
@@ -55,6 +57,12 @@ class Pairs(NamedTuple):
         Where the way the work is cut up changes the rounding, `fixed` keeps it from following
         the number of threads.
         """
+        if self.by_cells is not None:
+            yield from executor.run(
+                kernel, lambda *_: scan(self.queries[:0], self.targets, False), 0, 0.0
+            )
+            yield from self.by_cells(scan, cost)
+            return
         # In sorted data each next target would be nearer than the last, and displace it.
         order = np.argsort((self.targets >> 5) * 0x9E3779B1 & 0xFFFFFFFF, kind="stable")
         queries, targets = self.queries, self.targets[order]

@@ -1,15 +1,19 @@
 """The CPU's `SearchKernels`: they run the search that the strategy names, and keep its index."""
 
+import math
+from functools import partial
+
 import numpy as np
 
 from agglo_kernels.algorithms.routes import Route
 from agglo_kernels.algorithms.state import SPARSE, Clusters, Neighbours, Points, Query
-from agglo_kernels.cpu.distance.quantized import Quantized
+from agglo_kernels.cpu.distance.quantized import Quantized, unmerged
 from agglo_kernels.cpu.distance.quantized_points import quantized_points
 from agglo_kernels.cpu.distance.scores import TILE_MEMBERS, UNUSED_WORKSPACE, Workspace, point_cost
 from agglo_kernels.cpu.executor import Executor
 from agglo_kernels.cpu.search import kdtree
 from agglo_kernels.cpu.search.brute_force import scan_all
+from agglo_kernels.cpu.search.cell_search import CellSearch
 from agglo_kernels.cpu.search.centre_filter import CentreFilter
 from agglo_kernels.cpu.search.kdtree_query import KdQuery
 from agglo_kernels.cpu.search.lists import refine
@@ -31,9 +35,13 @@ class CpuSearch:
         self._centres: Quantized | None = None
         self._members: Points | None = None
         self._largest: float | None = None
-        self._strategy.kd_tree_share = None
+        self._cells: CellSearch | None = None
+        self._strategy.kd_tree_share = self._strategy.cell_share = None
 
     def kd_order(self, points: Points, rows: Array) -> Steps[Array]:
+        if not self._strategy.allows_kd_tree(points):
+            cells = yield from self._try_cells(unmerged(points), rows)
+            return (yield from cells.order(points, rows)) if self._strategy.has_cells() else rows
         tree = yield from kdtree.build(self._executor, points.values, rows)
         self._tree = tree._replace(slots=np.arange(len(rows)))
         return tree.slots
@@ -54,19 +62,34 @@ class CpuSearch:
                 return queries
         if route is Route.BRUTE_FORCE:
             return None
-        return (yield from self._scan(route, searched, query, Pairs.covering(queries, targets)))
+        if strategy.tries_cells(searched, targets):
+            yield from self._try_cells(clusters, targets)
+        return (yield from self._among_all(route, query, enough))
 
     def exact(self, query: Query) -> Steps[Array]:
-        pairs = Pairs.covering(query.queries, query.targets)
-        return self._scan(Route.BRUTE_FORCE, query.clusters.among(query.targets), query, pairs)
+        enough = np.full(len(query.queries), query.lists.ceiling)
+        return self._among_all(Route.BRUTE_FORCE, query, enough)
+
+    def _among_all(self, route: Route, query: Query, enough: Array) -> Steps[Array]:
+        """Scan all the targets, but for any cells that can be skipped."""
+        query = query._replace(clusters=query.clusters.among(query.targets))
+        (clusters, _, queries, targets, _), strategy = query, self._strategy
+        if self._cells is None or not strategy.skips_cells(clusters, queries, targets):
+            return (yield from self._scan(route, query, Pairs.covering(queries, targets)))
+        strategy.note(Route.CELLS)
+        centres, margin = clusters.points.values, 2 * math.sqrt(clusters.residue_norm.max())
+        if sieve := self._centre_filter(clusters) if clusters.by_members else None:
+            centres, margin = sieve.centres.values, sieve.margin
+        by_cells = partial(self._cells.run, query, enough, centres, margin)
+        yield from self._scan(route, query, Pairs(queries, targets, False, by_cells), sieve)
+        strategy.cell_share = self._cells.share
+        return queries
 
     def both_ways(self, query: Query, exact: bool) -> Steps[bool]:
         if not exact and self._strategy.allows_kd_tree(query.clusters.points):
             return False
         route = Route.BRUTE_FORCE if exact else self._strategy.search(query.clusters)
-        yield from self._scan(
-            route, query.clusters, query, Pairs(query.queries, query.targets, True)
-        )
+        yield from self._scan(route, query, Pairs(query.queries, query.targets, True))
         return True
 
     def refine(self, clusters: Clusters, lists: Neighbours, slots: Array) -> Steps[None]:
@@ -87,9 +110,16 @@ class CpuSearch:
         yield from self._centres.refresh(self._executor, clusters)
         return self._centres
 
-    def _scan(self, route: Route, clusters: Clusters, query: Query, pairs: Pairs) -> Steps[Array]:
+    def _scan(
+        self,
+        route: Route,
+        query: Query,
+        pairs: Pairs,
+        sieve: CentreFilter | None = None,
+    ) -> Steps[Array]:
         """Compare every query with every target."""
-        executor, points, lists, groups = self._executor, clusters.points, query.lists, query.groups
+        (clusters, lists, _, _, groups), executor = query, self._executor
+        points = clusters.points
         self._strategy.note(route)
         if route is Route.PRODUCTS:
             centres = yield from self.quantized_centres(clusters)
@@ -102,11 +132,20 @@ class CpuSearch:
         centre_filter = None
         if not pairs.mutual and self._strategy.filters_by_centres(clusters):
             self._strategy.note(Route.CENTRE_FILTER)
-            self._largest = self._largest or max(points.values.max(), -points.values.min())
-            centre_filter = CentreFilter.of(clusters, self._largest)
+            centre_filter = sieve or self._centre_filter(clusters)
         members = self._members if route is Route.MEMBER_BOUNDS else None
         yield from scan_all(executor, clusters, lists, pairs, groups, members, centre_filter)
         return pairs.queries
+
+    def _try_cells(self, clusters: Clusters, live: Array) -> Steps[CellSearch]:
+        self._cells = yield from CellSearch.trial(self._executor, clusters, live)
+        self._strategy.cell_share = self._cells.share
+        return self._cells
+
+    def _centre_filter(self, clusters: Clusters) -> CentreFilter:
+        values = clusters.points.values
+        self._largest = self._largest or max(values.max(), -values.min())
+        return CentreFilter.of(clusters, self._largest)
 
     def _tree_over(self, clusters: Clusters, targets: Array) -> Steps[kdtree.KdTree]:
         if targets is not self._tree_targets or self._tree is None:
