@@ -126,7 +126,7 @@ def sanitize(tool, options):
 
 def agreement(options):
     """At sizes that fill the card: the CPU's tree, and the same bits twice, ties or not."""
-    rows = max(10_000 // options.shrink, 600)  # more than go straight to their matrix
+    rows = max(20_000 // options.shrink, 600)  # more than go straight to their matrix
     for kind, columns in (("blobs", 2), ("gaussian", 32), ("topics", 200)):
         data = make(kind, rows, columns) * (1 + 1e-9 * sample("uniform", rows, columns))  # no ties
         for method in options.methods:

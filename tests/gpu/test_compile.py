@@ -13,4 +13,4 @@ def test_every_kernel_compiles_to_machine_code(architecture):
     _NVRTCProgram(program_text(), method="cubin").compile(options, log := io.StringIO())
     spills = dict(re.findall(r"properties for (\w+)\n.* (\d+) bytes spill stores", log.getvalue()))
     assert log.getvalue().count("Compiling entry function") == program_text().count("\nKERNEL ")
-    assert spills["filter_pairs"] == "0"
+    assert spills["filter_pairs"] == spills["filter_mutual_pairs"] == "0"

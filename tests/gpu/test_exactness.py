@@ -128,7 +128,7 @@ def test_distance_matrices(trusted, metric, p):
 
 @pytest.mark.parametrize("method", METHODS)
 def test_the_order_of_threads_changes_no_bit(in_slices, emulated, method):
-    data = sample("small-integers", 75, 10)
+    data = sample("small-integers", 75, 10 if method != "centroid" else 33)
     first = linkage(data, method)
     assert_exact(data, first, method)
     emulated.unruly = True
@@ -148,3 +148,17 @@ def test_a_forced_route_runs_and_is_exact(by_lists, monkeypatch, forced, method)
     tree = agglo.cluster(data := sample("gaussian", 70, 3), method, device="cuda")
     assert forced in tree.algorithm
     assert_exact(data, tree.linkage, method)
+
+
+@pytest.mark.parametrize(
+    ("method", "metric"), [("centroid", "euclidean"), ("ward", "euclidean"), ("average", "cosine")]
+)
+@pytest.mark.parametrize("kind", ["gaussian", "blobs", "small-integers", "tight-groups"])
+def test_remembered_bounds_between_centres(by_lists, monkeypatch, kind, method, metric):
+    """More heavy clusters than have a row, and several blocks."""
+    monkeypatch.setattr(CudaStrategy, "forced", {Route.GENERIC_CENTRES})
+    data = sample(kind, 400, 40)
+    weights = 10 ** np.random.default_rng(1).uniform(-2, 2, 400) if kind == "blobs" else None
+    assert_exact(
+        data, linkage(data, method, metric, weights=weights), method, metric, weights=weights
+    )

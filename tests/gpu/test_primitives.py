@@ -11,6 +11,7 @@ from agglo_kernels.devices import backend_on
 from agglo_kernels.linkages import WARD
 from agglo_kernels.metrics import SQEUCLIDEAN
 from agglo_kernels.runtime.arrays import to_host
+from tests.gpu import emulator
 from tests.samples import KINDS, sample
 
 pytestmark = pytest.mark.usefixtures("unpooled")
@@ -92,12 +93,26 @@ def test_few_queries_share_out_the_targets(gpu, trusted, length):
     assert_bounds_hold(to_host(lists.other)[queries], to_host(lists.bound)[queries], scores)
 
 
-def test_a_full_stream_limits_the_radius_of_a_long_list(trusted, monkeypatch):
-    backend = backend_on("cuda")
-    monkeypatch.setattr(backend.strategy, "list_length", lambda clusters: 48)
-    other, bound, scores = search(backend, sample("blobs", 64, 20), np.ones(64), np.arange(64))
-    assert (other[:, 16:] < 0).all() and (bound[:, -1] == bound[:, 15]).all()
-    assert_bounds_hold(other[:, :16], bound[:, :16], scores)
+@pytest.mark.parametrize("length", [16, 48])
+@pytest.mark.parametrize(("rows", "columns"), [(500, 20), (640, 40), (1300, 70)])
+def test_each_pair_is_met_once(trusted, emulated, monkeypatch, rows, columns, length):
+    """Even and odd counts of panels, with one, two and three chunks of coordinates."""
+    backend, mass = backend_on("cuda"), 1.0 + (np.arange(rows) % 20 == 0)
+    monkeypatch.setattr(backend.strategy, "list_length", lambda clusters: length)
+    before, panels = emulator.counts().products, -(-rows // 128)
+    found = search(backend, sample("sorted", rows, columns), mass, np.arange(rows) // 2)
+    assert_bounds_hold(*found)
+    pairs = (emulator.counts().products - before) / (-(-columns // 32) * 32)
+    assert pairs == panels * (panels // 2 + 1) * 128**2
+
+
+def test_lost_candidates_limit_the_radius(gpu, trusted, monkeypatch):
+    monkeypatch.setattr(gpu.products, "room_for_candidates", lambda length: 20)
+    job = sample("gaussian", 300, 20), np.ones(300), np.arange(300)
+    other, bound, scores = search(backend_on("cuda"), *job)
+    assert (other[:, -1] < 0).all() and (bound[:, 0] <= scores.min(axis=1)).all()
+    scores[np.nonzero(other >= 0)[0], other[other >= 0]] = np.inf
+    assert (bound[:, -1] <= scores.min(axis=1)).all() and (bound[:, -1] > 0).all()
 
 
 @pytest.mark.parametrize("device", ["cpu", "cuda"])

@@ -5,6 +5,25 @@
 // most their score. A step takes the item with the least key, merges it with its nearest if that
 // is still known, and finds its nearest anew.
 
+// What spares most centres from being read: float16 copies, and the bounds that those gave before.
+//
+// When a cluster merges at the least score of all, its score to any third, times its mass, does
+// not fall, except under median and weighted linkage. So a heavy cluster that takes in light ones
+// keeps its bounds for many steps. Each of the 32 heaviest has a row of them, and a lane to look
+// after it.
+struct alignas(16) Remembered {
+    double weighted;  // the bound times the mass at that time; 0 if there is none
+    double bound;
+};
+
+struct CentreFilter {
+    Frame frame;
+    Table<uint4> copies;  // no rows if centres are too narrow to gain
+    Traits* traits;
+    Table<Remembered> remembered;
+    Index* owner;  // of each row, or -1
+};
+
 struct MergeQueue {
     Clusters clusters;
     const Index* slots;
@@ -14,6 +33,7 @@ struct MergeQueue {
     double *key, *mass;
     Index *merged_a, *merged_b;
     double* merged_score;
+    CentreFilter filter;
 };
 
 // The score and the lowest item that has it.
@@ -27,30 +47,34 @@ struct Least {
 };
 
 #define RECENT 32
+#define LEAST_TO_REMEMBER 4
 #define NO_ITEM Least{ENDLESS, -1}
 
-// Only thread 0 gets the answer.
-INLINE Least across_block(Least least) {
-    __shared__ Least of_warps[THREADS / 32];
-    for (int step = 16; step; step /= 2) {
+INLINE Least across_lanes(Least least, int lanes) {
+    for (int step = lanes / 2; step; step /= 2) {
         double score = __shfl_xor_sync(WHOLE_WARP, least.score, step);
         least.consider(score, __shfl_xor_sync(WHOLE_WARP, int(least.item), step));
     }
+    return least;
+}
+
+INLINE Least across_block(Least least) {
+    __shared__ Least of_warps[THREADS / 32];
+    least = across_lanes(least, 32);
     __syncthreads();
     if (lane_index() == 0) of_warps[threadIdx.x / 32] = least;
     __syncthreads();
-    for (int warp = 1; threadIdx.x == 0 && warp < THREADS / 32; warp++)
-        least.consider(of_warps[warp].score, of_warps[warp].item);
-    return least;
+    return across_lanes(of_warps[lane_index() % (THREADS / 32)], THREADS / 32);
 }
 
 // All zero at the start of a launch, but for `done`.
 struct Control {
     Index done, needs_rows;
     double floor;
-    Index focus, partner;  // of the step under way
-    Index opened;          // the latest step that may run, or -1 after the last
-    Index padding[10];     // keeps the counters off the cache line that waiting blocks read
+    Index focus, partner;   // of the step under way
+    Index opened;           // the latest step that may run, or -1 after the last
+    Index row, row_is_new;  // where the focus has remembered bounds, or -1
+    Index padding[8];       // keeps the counters off the cache line that waiting blocks read
     Word tickets, finished;
 };
 
@@ -59,9 +83,8 @@ struct Control {
 INLINE double centre_distance(const MergeQueue& queue, Index a, Index first, bool wanted) {
     const Table<double>& centre = queue.clusters.points.values;
     if (centre.columns < 32)
-        return wanted
-                   ? point_distance(queue.clusters.points, a, queue.slots[first + lane_index()])
-                   : 0;
+        return wanted ? point_distance(queue.clusters.points, a, queue.slots[first + lane_index()])
+                      : 0;
     double own = 0;
     for (unsigned rest = __ballot_sync(WHOLE_WARP, wanted); rest;) {
         int lanes[4];
@@ -75,14 +98,109 @@ INLINE double centre_distance(const MergeQueue& queue, Index a, Index first, boo
 #pragma unroll 4
         for (Index k = lane_index(); k < centre.columns; k += 32)
 #pragma unroll
-            for (int i = 0; i < 4; i++) sums[i] = fold(SQEUCLIDEAN, sums[i], centre[a][k], rows[i][k]);
+            for (int i = 0; i < 4; i++)
+                if (i == 0 || lanes[i] != lanes[0])
+                    sums[i] = fold(SQEUCLIDEAN, sums[i], centre[a][k], rows[i][k]);
 #pragma unroll
-        for (int i = 0; i < 4; i++) {
+        for (int i = 3; i >= 0; i--) {
             double total = across_warp(sums[i], false);
             if (lane_index() == lanes[i]) own = total;
         }
     }
     return own;
+}
+
+INLINE void copy_centre(const MergeQueue& queue, Index item) {
+    const CentreFilter& filter = queue.filter;
+    unsigned* copy = (unsigned*)filter.copies[item];
+    Traits traits =
+        quantize_row(queue.clusters, filter.frame, queue.slots[item], filter.copies.columns * 8,
+                     [&](Index k, unsigned word) { copy[k / 2] = word; });
+    if (lane_index() == 0) filter.traits[item] = traits;
+}
+
+KERNEL copy_centres(MergeQueue queue) {
+    if (warp_index() < queue.filter.copies.rows) copy_centre(queue, warp_index());
+}
+
+// For each lane that wants it, a bound on the score from item a to item first + lane. Every column
+// of the product is a's, and the order of the coordinates does not matter.
+INLINE double product_bound(const CentreFilter& filter, Index a, Index first, bool wanted) {
+    unsigned rows = __ballot_sync(WHOLE_WARP, wanted) >> lane_index() / 4;
+    if (!__any_sync(WHOLE_WARP, wanted)) return 0;
+    float sums[2][4] = {};
+#pragma unroll 2
+    for (Index k = 0; k < filter.copies.columns; k += 4) {
+        Index at = k + lane_index() % 4;
+        uint4 own = filter.copies[a][at], theirs[4] = {};
+#pragma unroll
+        for (int i = 0; i < 4; i++)
+            if (rows >> 8 * i & 1) theirs[i] = filter.copies[first + lane_index() / 4 + 8 * i][at];
+#pragma unroll
+        for (int i = 0; i < 2; i++) {
+            const uint4 &upper = theirs[2 * i], &lower = theirs[2 * i + 1];
+            multiply_add(sums[i], {upper.x, lower.x, upper.y, lower.y}, own.x, own.y);
+            multiply_add(sums[i], {upper.z, lower.z, upper.w, lower.w}, own.z, own.w);
+        }
+    }
+    int i = lane_index() % 4;
+    float held = i == 0 ? sums[0][0] : i == 1 ? sums[0][2] : i == 2 ? sums[1][0] : sums[1][2];
+    float product = __shfl_sync(WHOLE_WARP, held, lane_index() % 8 * 4 + lane_index() / 8);
+    if (!wanted) return 0;
+    return bound_between(filter.traits[a], filter.traits[first + lane_index()], product) *
+           filter.frame.unit();
+}
+
+// A whole block has one item for each thread, and finds the nearest to a of those that are covered.
+// It scores the likeliest first, and then only those whose bounds leave them a chance.
+INLINE void search_centres(const MergeQueue& queue, const Control& control, Index a, Index item,
+                           bool covered, Least& nearest) {
+    const CentreFilter& filter = queue.filter;
+    Index slot = queue.slots[a], first = item - lane_index();
+    auto score = [&](bool wanted) {
+        double base = centre_distance(queue, slot, first, wanted);
+        if (wanted)
+            nearest.consider(score_from(queue.clusters, slot, queue.slots[item], base), item);
+    };
+    if (!filter.copies.rows) return score(covered);
+    Remembered* memory = control.row < 0 ? nullptr : filter.remembered[control.row] + item;
+    Remembered known = covered && memory && !control.row_is_new ? *memory : Remembered{};
+    double mass = queue.clusters.mass[slot], bound = known.weighted / mass;
+    bool fresh = false;
+    auto renew = [&](bool wanted) {
+        double renewed = product_bound(filter, a, first, wanted);
+        if (!wanted) return;
+        known.bound = bound = renewed, fresh = true;
+        if (memory) *memory = {bound * mass, bound};
+    };
+    renew(covered && known.weighted == 0);
+    Index likeliest = across_block(covered ? Least{known.bound, item} : NO_ITEM).item;
+    score(item == likeliest);
+    double best = across_block(nearest).score;
+    renew(covered && !fresh && bound <= best);
+    score(covered && item != likeliest && bound <= best);
+}
+
+// A whole warp carries out the merge that is planned, if there is one, and finds the focus a row.
+INLINE void prepare_centres(const MergeQueue& queue, Control& control) {
+    const CentreFilter& filter = queue.filter;
+    Index a = control.focus, b = control.partner, slot = queue.slots[a];
+    if (b >= 0) merge_pair(queue.clusters, slot, queue.slots[b], queue.key[a]);
+    if (b >= 0 && filter.copies.rows) copy_centre(queue, a);
+    Index owner = filter.remembered.rows ? filter.owner[lane_index()] : -1;
+    bool is_new = false;
+    if (b >= 0 && filter.remembered.rows) {
+        filter.remembered[lane_index()][a] = {};
+        if (owner == a || owner == b)
+            owner = owner == (queue.mass[a] >= queue.mass[b] ? a : b) ? a : -1;
+        Least lightest = across_lanes({owner < 0 ? 0.0 : queue.mass[owner], lane_index()}, 32);
+        is_new = !__any_sync(WHOLE_WARP, owner == a) &&
+                 queue.clusters.size[slot] >= LEAST_TO_REMEMBER &&
+                 lightest.score < queue.clusters.mass[slot];
+        filter.owner[lane_index()] = owner = is_new && lightest.item == lane_index() ? a : owner;
+    }
+    Index row = __ffs(__ballot_sync(WHOLE_WARP, owner == a)) - 1;
+    if (lane_index() == 0) control.row = row, control.row_is_new = is_new;
 }
 
 // The score from item a to this one. If b is joining a, the rows are brought up to date.
@@ -98,22 +216,18 @@ INLINE double row_score(const MergeQueue& queue, Index a, Index b, Index item) {
 }
 
 // Among the items from first to last but a and b, find the least key and the nearest to a.
-INLINE void walk_items(const MergeQueue& queue, Index a, Index b, Index first, Index last,
-                       Least& nearest, Least& top) {
-    for (first += threadIdx.x - lane_index(); first < last; first += THREADS) {
-        Index item = first + lane_index();
+INLINE void walk_items(const MergeQueue& queue, const Control* control, Index a, Index b,
+                       Index first, Index last, Least& nearest, Least& top) {
+    for (; first < last; first += THREADS) {
+        Index item = first + threadIdx.x;
         bool alive = item < last && queue.created[item] >= 0 && item != a && item != b;
         if (alive) top.consider(queue.key[item], item);
         if (a < 0) continue;
         bool covered = alive && (b >= 0 || queue.created[item] < queue.created[a]);
-        if (queue.scores.rows) {
-            if (covered) nearest.consider(row_score(queue, a, b, item), item);
-        } else {
-            Index slot = queue.slots[a];
-            double base = centre_distance(queue, slot, first, covered);
-            if (covered)
-                nearest.consider(score_from(queue.clusters, slot, queue.slots[item], base), item);
-        }
+        if (control && !queue.scores.rows)
+            search_centres(queue, *control, a, item, covered, nearest);
+        else if (covered)
+            nearest.consider(row_score(queue, a, b, item), item);
         if (alive && b >= 0 && (queue.nearest[item] == a || queue.nearest[item] == b))
             queue.nearest[item] = -1;
     }
@@ -163,7 +277,8 @@ KERNEL __launch_bounds__(THREADS, 2)
         if (ticket < 0) return;
         Index step = ticket / parts, part = ticket % parts;
         Least nearest = NO_ITEM, top = NO_ITEM;
-        walk_items(queue, a, b, part * width, lesser((part + 1) * width, count), nearest, top);
+        walk_items(queue, control, a, b, part * width, lesser((part + 1) * width, count), nearest,
+                   top);
         nearest = across_block(nearest), top = across_block(top);
         if (threadIdx.x == 0) {
             results[2 * part] = nearest, results[2 * part + 1] = top;
@@ -180,11 +295,7 @@ KERNEL __launch_bounds__(THREADS, 2)
         bool goes_on =
             threadIdx.x == 0 && conclude(queue, *control, a, b, nearest, top) && step < steps;
         __syncwarp();
-        if (__any_sync(WHOLE_WARP, goes_on) && !queue.scores.rows && control->partner >= 0) {
-            Index focus = control->focus;
-            merge_pair(queue.clusters, queue.slots[focus], queue.slots[control->partner],
-                       queue.key[focus]);
-        }
+        if (__any_sync(WHOLE_WARP, goes_on) && !queue.scores.rows) prepare_centres(queue, *control);
         __syncwarp();
         if (threadIdx.x == 0) {
             __threadfence();
@@ -198,7 +309,7 @@ KERNEL find_nearest(MergeQueue queue, const Index* items) {
     Index item = items[blockIdx.x];
     if (queue.nearest[item] >= 0) return;
     Least nearest = NO_ITEM, top = NO_ITEM;
-    walk_items(queue, item, -1, 0, queue.scores.columns, nearest, top);
+    walk_items(queue, nullptr, item, -1, 0, queue.scores.columns, nearest, top);
     nearest = across_block(nearest);
     if (threadIdx.x == 0) queue.key[item] = nearest.score, queue.nearest[item] = nearest.item;
 }

@@ -10,17 +10,37 @@ import cupy
 import numpy as np
 
 from agglo_kernels.algorithms.state import Clusters, Neighbours
-from agglo_kernels.cuda.launch import SLICE, WorkMeter, launch
+from agglo_kernels.cuda.launch import SLICE, WARP, WorkMeter, launch
 from agglo_kernels.cuda.merging import merge_clusters
+from agglo_kernels.cuda.products import Frame, padded_depth, records
 from agglo_kernels.cuda.source import THREADS
 from agglo_kernels.cuda.tiles import fill_scores, point_cost
 from agglo_kernels.events import Found, Loop, Steps
+from agglo_kernels.linkages import MEDIAN, WEIGHTED
 from agglo_kernels.runtime.arrays import Array, to_host
 
 BATCH = 256
 STEPS = 4096
 COLUMNS_A_BLOCK = THREADS
 _CONTROL_WORDS = 18
+_LEAST_COPIED_COLUMNS = 32
+
+
+class _CentreFilter(NamedTuple):
+    frame: Frame
+    copies: Array
+    traits: Array
+    remembered: Array
+    owner: Array
+
+    @classmethod
+    def blank(cls, clusters: Clusters, count: int) -> "_CentreFilter":
+        """For that many centres, or for none."""
+        points = clusters.points
+        frame = Frame.around(points) if count else Frame(cupy.empty(0), 1.0)
+        copies = records(16, count, padded_depth(points) // 8), records(8, count)
+        rows = WARP if count and clusters.method not in (MEDIAN, WEIGHTED) else 0
+        return cls(frame, *copies, records(16, rows, count), cupy.full(WARP, -1, "int64"))
 
 
 class _MergeQueue(NamedTuple):
@@ -35,11 +55,13 @@ class _MergeQueue(NamedTuple):
     merged_a: Array
     merged_b: Array
     merged_score: Array
+    filter: _CentreFilter
 
     @classmethod
     def start(cls, clusters: Clusters, lists: Neighbours, live: Array, room: int) -> "_MergeQueue":
         count, place = len(live), cupy.full(len(lists.other) + 1, -1, "int64")
         place[live] = cupy.arange(count)
+        wide = not room and clusters.points.values.shape[1] >= _LEAST_COPIED_COLUMNS
         return cls(
             clusters,
             live,
@@ -52,6 +74,7 @@ class _MergeQueue(NamedTuple):
             merged_a=cupy.empty(count, "int64"),
             merged_b=cupy.empty(count, "int64"),
             merged_score=cupy.empty(count),
+            filter=_CentreFilter.blank(clusters, count if wide else 0),
         )
 
 
@@ -60,6 +83,7 @@ def merge_all(
 ) -> Loop:
     """`room` is how many rows of scores to hold."""
     queue, count, done = _MergeQueue.start(clusters, lists, live, room), len(live), 0
+    launch("copy_centres", WARP * len(queue.filter.copies), queue)
     whole = len(queue.scores) == count
     if whole:
         everyone = cupy.arange(count)
@@ -99,6 +123,7 @@ def _fetch(meter: WorkMeter, queue: _MergeQueue, control: Array, left: int) -> S
 def _fill(
     meter: WorkMeter, queue: _MergeQueue, items: Array, at: Array, alive: Array
 ) -> Steps[None]:
-    queue.row_of[items], slots = at, (queue.slots[items], queue.slots[alive])
+    queue.row_of[items], rows = at, queue.slots[items]
+    slots = rows, (rows if alive is items else queue.slots[alive])
     yield from fill_scores(meter, queue.clusters, slots, (at, alive), queue.scores)
     launch("find_nearest", len(items) * THREADS, queue, items)

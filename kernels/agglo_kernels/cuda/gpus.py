@@ -6,11 +6,13 @@ import cupy
 import numpy as np
 
 from agglo_kernels.algorithms.plan import plan_dense
+from agglo_kernels.algorithms.routes import Route
 from agglo_kernels.algorithms.run import run_loop
 from agglo_kernels.cuda.backend import cuda_backend
 from agglo_kernels.cuda.launch import program
+from agglo_kernels.cuda.products import room_for_candidates
 from agglo_kernels.cuda.session import on_device, on_gpu, upload
-from agglo_kernels.cuda.source import TREE_COLUMNS
+from agglo_kernels.cuda.source import LONG_LIST, PANEL, TREE_COLUMNS
 from agglo_kernels.cuda.tiles import LEAST_SLAB, SLAB_PAIRS
 from agglo_kernels.errors import CapacityError, DeviceError
 from agglo_kernels.events import COMPILING, Merges, Progress, Steps
@@ -21,10 +23,9 @@ from agglo_kernels.prepare.validate import check
 from agglo_kernels.runtime.arrays import Array, Floats
 from agglo_kernels.runtime.memory import MATRIX_BYTES
 
-_BYTES_A_ROW = 1536
+_BYTES_A_ROW = 1536 + 8 * room_for_candidates(LONG_LIST)
 _PIECES = 10 << 27  # temporary arrays of the checks and transforms, which work in pieces
-_CANDIDATES = 1 << 27
-_TRIAL_ROWS, _FEW_COLUMNS, _MANY_COLUMNS = 200, 3, 40
+_TRIAL_ROWS, _FEW_COLUMNS, _MANY_COLUMNS = 300, 3, 40
 _faults: dict[tuple[int, str, int], str | None] = {}
 
 
@@ -62,10 +63,12 @@ def _fault(index: int, method: str, columns: int) -> Steps[str | None]:
 def _trial(index: int, data: Array, method: str) -> Steps[Floats]:
     backend, batches = cuda_backend(index), []
     backend.strategy.few_rows = 16
+    if not (options := Options(method).resolved()).linkage.reducible:
+        backend.strategy.forced = frozenset({Route.GENERIC_CENTRES})  # as a large input would
     yield Progress(COMPILING, 0, 3)
     program().compile()
     yield Progress(COMPILING, 1, 3)
-    problem = yield from check(upload(data), Options(method).resolved())
+    problem = yield from check(upload(data), options)
     for event in run_loop(backend, problem, plan_dense, len(data) - 1):
         batches += [event.linkage] if isinstance(event, Merges) else []
         yield Progress(COMPILING, 2, 3)
@@ -83,7 +86,7 @@ def memory_needed(index: int, array: Array, options: Options) -> int:
     kernel, _ = kernel_for(options.metric_properties, options.linkage)
     slab = SLAB_PAIRS if needs_members(kernel, options.linkage) else LEAST_SLAB
     scores = 2 * 8 * min(rows * rows, slab) + min(8 * rows * rows, 2 * MATRIX_BYTES)
-    lists = _BYTES_A_ROW * rows + min(rows * rows // 4, _CANDIDATES)
+    lists = _BYTES_A_ROW * (rows + PANEL)
     return int(0 if is_there else array.nbytes) + working + scores + lists
 
 

@@ -16,10 +16,10 @@ SLICE = 1 << 34
 some tenths of a second on one with few float64 units."""
 
 
-def launch(name: str, threads: int, *arguments: object, block: int = THREADS) -> None:
+def launch(name: str, threads: int, *arguments: object) -> None:
     """Run at least that many threads, in whole blocks."""
     if threads:
-        _kernel(name)((-(-threads // block),), (block,), tuple(map(_argument, arguments)))
+        _kernel(name)((-(-threads // THREADS),), (THREADS,), tuple(map(_argument, arguments)))
 
 
 class WorkMeter:

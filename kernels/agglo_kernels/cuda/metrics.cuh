@@ -12,8 +12,8 @@ INLINE double fold(Index metric, double total, double x, double y) {
     return no_formula();
 }
 
-INLINE double finished(const Points& points, double total) {
-    return points.metric == EUCLIDEAN ? sqrt(total) : total;
+INLINE double finished(Index metric, double total) {
+    return metric == EUCLIDEAN ? sqrt(total) : total;
 }
 
 INLINE double differing_bits(double x, double y) {
@@ -90,5 +90,5 @@ INLINE double point_distance(const Points& points, Index a, Index b) {
     for (Index k = 0; k < points.values.columns; k++)
         total = points.layout == BITS ? total + differing_bits(x[k], y[k])
                                       : fold(points.metric, total, x[k], y[k]);
-    return points.layout == BITS ? from_counts(points, a, b, total) : finished(points, total);
+    return points.layout == BITS ? from_counts(points, a, b, total) : finished(points.metric, total);
 }

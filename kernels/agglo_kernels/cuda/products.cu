@@ -1,224 +1,263 @@
-// Neighbour search in many dimensions: float16 products on tensor cores, fused with the selection.
+// Neighbour search in many dimensions: products on tensor cores, fused with the selection.
 //
-// The lists get lower bounds only. Centres are moved, scaled and clipped, which shortens no
-// distance but by the scale, and then rounded to float16. Let a and b be the rounded centres, e_a
-// and e_b the lengths of what rounding took (measured, not estimated), v the variances, and t =
-// 2^-10. Then
-//
-//   distance >= |a - b| - e_a - e_b, and (x - e)^2 >= (1 - t) (x^2 - e^2 / t), so
-//   distance^2 + v_a + v_b >= (1 - t) (|a - b|^2 + v_a + v_b - (2 / t) (e_a^2 + e_b^2)).
-//
-// Products of float16 are exact in float32. Tensor cores align the terms of a sum to the largest
-// and cut them off, losing under 2^-23 of that term from each, and as much again from the result
-// (Fasi, Higham, Mikaitis and Pranesh 2021). With at most two such cuts a coordinate, twice the dot
-// product is off by under 2 d 2^-23 N, where N = |a|^2 + |b|^2. The float32 steps after it are off
-// by under 8 2^-24 of the norms and 2^-21 of the score. So it is enough to take (d + 16) 2^-21 off
-// each squared length and variance, and 2^-18 more off the factors above. No float16 here is
-// subnormal, and FLUSHED outweighs every float32 that -ftz could take for zero.
+// Each query has one limit, the radius of its list so far. `filter_pairs` notes the pairs below
+// it, and `collect` puts those in the list and lowers the limit for the next launch.
 
-#define KEPT (1 - 0x1p-10 - 0x1p-18)
-#define ROUNDING_WEIGHT (0x1p11 * (1 + 0x1p-18))
-#define FLUSHED 1e-20
+#define CHUNK (PANEL * 32 / 8)                         // 32 coordinates of a panel, in uint4
+#define BLOCKS_AT_ONCE (__CUDA_ARCH__ >= 800 ? 2 : 1)  // sm_75 has shared memory for one
 
-// Rows in the order that the lanes load them: by panel of PANEL rows, step of 16 coordinates, group
-// of 16 rows, lane. The last panel is padded with rows whose slot is -1.
+struct alignas(16) Row {
+    Traits traits;
+    float limit;
+    int group;
+};
+
+// Rows in the order that the lanes load them: by panel, step of 16 coordinates, group of 16 rows,
+// lane. Each panel ends with its share of the padding.
 struct Quantized {
     Table<uint4> panels;
-    Table<float> traits;  // half a lower bound on the squared length plus the variance; the divisor
-    const Index* slots;
-    const int* groups;
+    Row* rows;
+    int* slots;
 };
 
-// Round to float16, in place, and give the bits.
-INLINE unsigned to_half(double& value) {
-    unsigned bits = (__float_as_uint(float(value)) + 0x1000) & ~0x1FFFu;
-    bool tiny = fabs(value) < 0x1p-14;
-    value = tiny ? 0.0 : double(__uint_as_float(bits));
-    return tiny ? 0 : (bits >> 16 & 0x8000) | (((bits & 0x7FFFFFFF) >> 13) - (112 << 10));
-}
-
-// A warp has one row, and a lane two neighbouring coordinates at a time.
-KERNEL quantize(Clusters clusters, Quantized quantized, const double* origin, double scale,
-                   Index of_targets) {
-    Index row = warp_index();
-    if (row >= quantized.traits.rows) return;
-    Index slot = quantized.slots[row], d = clusters.points.values.columns;
-    bool has_residue = slot >= 0 && clusters.residue_norm[slot] > 0;
-    unsigned* panel = (unsigned*)quantized.panels[row / PANEL];
-    double length = 0, error = 0;
-    for (Index k = 2 * lane_index(); k < quantized.panels.columns / 8; k += 64) {
-        unsigned word = 0;
-        for (int i = 0; i < 2 && slot >= 0 && k + i < d; i++) {
-            double value = clusters.points.values[slot][k + i] - origin[k + i];
-            value = (has_residue ? value + clusters.residue[slot][k + i] : value) * scale;
-            double rounded = value = lesser(greater(value, -32768.0), 32768.0);
-            word |= to_half(rounded) << 16 * i;
-            length += rounded * rounded, error += (value - rounded) * (value - rounded);
-        }
-        Index lane = row % 8 * 4 + k % 8 / 2, lower = row / 8 % 2, later = k / 8 % 2;
-        Index part = of_targets ? 2 * lower + later : 2 * later + lower;
-        panel[((k / 16 * 4 + row % PANEL / 16) * 32 + lane) * 4 + part] = word;
-    }
-    length = across_warp(length, false), error = across_warp(error, false);
-    if (lane_index()) return;
-    double variance = slot < 0 ? 0.0 : lesser(clusters.variance[slot] * scale * scale, 1e20);
-    double norm = (length + variance) * (1 - (d + 16) * 0x1p-21) - ROUNDING_WEIGHT * error - FLUSHED;
-    quantized.traits[row][0] = slot < 0 ? 1e30f : float(norm / 2);
-    quantized.traits[row][1] = slot < 0 ? 0.5f : float(clusters.divisor[slot]);
-}
-
-// sums += a (16 x 16) times b (16 x 8), spread over the warp as PTX lays out mma.m16n8k16.
-#ifdef __CUDA_ARCH__
-INLINE void multiply_add(float (&sums)[4], const uint4& a, unsigned b0, unsigned b1) {
-    asm volatile(
-#if __CUDA_ARCH__ >= 800
-        "mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 "
-        "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
-#else
-        "mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 "
-        "{%0, %1, %2, %3}, {%4, %5}, {%8}, {%0, %1, %2, %3};"
-        "mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 "
-        "{%0, %1, %2, %3}, {%6, %7}, {%9}, {%0, %1, %2, %3};"
-#endif
-        : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
-        : "r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w), "r"(b0), "r"(b1));
-}
-#endif
-
-// The queries' panel stays in the L1 cache, which the targets pass by.
-INLINE void multiply_panels(const uint4* queries, const uint4* targets, int size,
-                            float (&sums)[4][8][4]) {
-#pragma unroll 1
-    for (int at = lane_index(); at < size; at += 256) {
-        uint4 a[8], b[8];
-#pragma unroll
-        for (int i = 0; i < 8; i++) b[i] = __ldcg(targets + at + 32 * i);
-#pragma unroll
-        for (int i = 0; i < 8; i++) a[i] = __ldg(queries + at + 32 * i);
-#pragma unroll
-        for (int j = 0; j < 8; j++)
-#pragma unroll
-            for (int i = 0; i < 4; i++) {
-                multiply_add(sums[i][j % 4 * 2], a[j / 4 * 4 + i], b[j].x, b[j].y);
-                multiply_add(sums[i][j % 4 * 2 + 1], a[j / 4 * 4 + i], b[j].z, b[j].w);
-            }
-    }
-}
-
-// What a warp has found for its queries, in the units of the float16 copies.
-struct Shortlists {
-    float bound[SHORT_LIST][PANEL];
-    int other[SHORT_LIST][PANEL];
-
-    INLINE void insert(int row, int entry, float value) {
-        int place = SHORT_LIST - 1;
-        if (!(value < bound[place][row])) return;
-#pragma unroll 1
-        for (; place > 0 && value < bound[place - 1][row]; place--)
-            bound[place][row] = bound[place - 1][row], other[place][row] = other[place - 1][row];
-        bound[place][row] = value, other[place][row] = entry;
-    }
+struct alignas(8) Candidate {
+    float bound;
+    int row;
 };
 
-// What each stream found: a row for each query, with SHORT_LIST entries for each stream.
+// A column for each query. If more are noted than fit, `least_lost` is the least of the rest.
 struct Candidates {
-    Table<float> bound;
-    Table<int> other;
-    double unit;  // a bound times this is a score, or its square
-    Index rooted;
+    Table<Candidate> noted;
+    int* count;
+    int* least_lost;
 };
 
-// A block has one panel of queries. Each warp takes its own stream of the targets' panels and keeps
-// its own lists, so warps never wait for each other.
-KERNEL __launch_bounds__(32 * STREAMS, 2)
-    filter_pairs(Quantized queries, Quantized targets, Neighbours lists, Candidates out) {
-    __shared__ Shortlists all[STREAMS];
-    Shortlists& found = all[threadIdx.x / 32];
-    int lane = lane_index(), streams = int(out.bound.columns / SHORT_LIST);
-    int stream = blockIdx.x / int(queries.panels.rows) * STREAMS + threadIdx.x / 32;
-    Index top = Index(blockIdx.x % int(queries.panels.rows)) * PANEL;
-    for (int row = lane; row < PANEL; row += 32) {
-        Index slot = queries.slots[top + row];
-        double radius = slot < 0 ? 0.0 : lists.bound[slot][lists.bound.columns - 1];
-        float limit =
-            float(radius / (out.unit * KEPT) * (out.rooted ? radius : 1.0) * 1.000001 + 1e-37);
-        for (int place = 0; place < SHORT_LIST; place++)
-            found.bound[place][row] = slot < 0 ? 0.0f : limit, found.other[place][row] = -1;
-    }
-    __syncwarp();
+// A warp has one row. The panels share out the slots evenly, taken `stride` apart.
+KERNEL quantize(Clusters clusters, Frame frame, const Index* slots, Index count, Index stride,
+                const int* groups, double ceiling, Quantized out) {
+    Index row = warp_index();
+    if (row >= out.panels.rows * PANEL) return;
+    auto start = [&](Index panel) { return panel * count / out.panels.rows; };
+    Index i = start(row / PANEL) + row % PANEL;
+    Index slot = i < start(row / PANEL + 1) ? slots[i * stride % count] : -1;
+    unsigned* panel = (unsigned*)out.panels[row / PANEL];
+    auto put = [&](Index k, unsigned word) {
+        Index group = k / 16 * (PANEL / 16) + row % PANEL / 16, lane = row % 8 * 4 + k % 8 / 2;
+        panel[(group * 32 + lane) * 4 + k / 8 % 2 * 2 + row / 8 % 2] = word;
+    };
+    Traits traits = quantize_row(clusters, frame, slot, out.panels.columns * 8 / PANEL, put);
+    if (lane_index()) return;
+    double limit = ceiling / frame.unit() * (clusters.points.metric == EUCLIDEAN ? ceiling : 1.0);
+    out.rows[row] = {traits, slot < 0 ? 0.0f : float(limit * 1.000001 + 1e-37),
+                     slot < 0 ? -1 : groups[slot]};
+    out.slots[row] = int(slot);
+}
 
-    for (Index panel = stream; panel < targets.panels.rows; panel += streams) {
-        float sums[4][8][4] = {};
-        multiply_panels(queries.panels[top / PANEL], targets.panels[panel],
-                        int(queries.panels.columns), sums);
-        // A lane has rows lane / 4 + 8 i, and columns left + 8 j and the next.
-        Index left = panel * PANEL + lane % 4 * 2;
-        float4 columns[8];
-#pragma unroll
-        for (int j = 0; j < 8; j++)
-            columns[j] = __ldg((const float4*)targets.traits.values + left / 2 + 4 * j);
-#pragma unroll
-        for (int i = 0; i < 8; i++) {
-            int row = lane / 4 + 8 * i;
-            float2 own = __ldg((const float2*)queries.traits.values + top + row);
-            float limit = found.bound[SHORT_LIST - 1][row], room = fmaf(limit, own.y, -own.x);
-            float gap[16], excess[16], least = float(ENDLESS);
-#pragma unroll
-            for (int c = 0; c < 16; c++) {
-                const float4& pair = columns[c / 2];
-                gap[c] = (c % 2 ? pair.z : pair.x) - sums[i / 2][c / 2][i % 2 * 2 + c % 2];
-                excess[c] = fmaf(-limit, c % 2 ? pair.w : pair.y, gap[c]);
-                least = fminf(least, excess[c]);
-            }
-            if (!__any_sync(WHOLE_WARP, least <= room)) continue;
+// From sm_80 on, the copy runs while the thread goes on.
+INLINE void fetch(unsigned shared, const void* global) {
+#if __CUDA_ARCH__ >= 800
+    asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(shared), "l"(global) : "memory");
+#else
+    *(uint4*)__cvta_shared_to_generic(shared) = *(const uint4*)global;
+#endif
+}
 
-            float spilled[16];  // indexed at run time, which would take `gap` out of the registers
-            unsigned near = 0;
-            int group = __ldg(queries.groups + top + row);
+INLINE unsigned in_shared(const void* place) { return unsigned(__cvta_generic_to_shared(place)); }
+
+INLINE void fetch_chunk(unsigned shared, const uint4* global) {
 #pragma unroll
-            for (int c = 0; c < 16; c++) {
-                bool rival = __ldg(targets.groups + left + c / 2 * 8 + c % 2) != group;
-                spilled[c] = gap[c], near |= unsigned(rival && excess[c] <= room) << c;
-            }
-            if (!__any_sync(WHOLE_WARP, near)) continue;
-            __syncwarp();
-#pragma unroll 1
-            for (int turn = 0; turn < 4; turn++) {  // four lanes share a row
-                for (; lane % 4 == turn && near; near &= near - 1) {
-                    int c = __ffs(near) - 1;
-                    Index column = left + c / 2 * 8 + c % 2;
-                    int other = int(targets.slots[column]);
-                    float divisor = own.y + targets.traits[column][1];
-                    if (other >= 0)
-                        found.insert(row, other, fmaxf(spilled[c] + own.x, 0.0f) / divisor);
-                }
-                __syncwarp();
+    for (int i = 0; i < CHUNK; i += THREADS) fetch(shared + i * sizeof(uint4), global + i);
+}
+
+INLINE void await_fetches() {
+#if __CUDA_ARCH__ >= 800
+    asm volatile("cp.async.wait_all;" ::: "memory");
+#endif
+    __syncthreads();
+}
+
+// A warp has 64 x 32 pairs.
+INLINE void multiply_chunks(const uint4* queries, const uint4* targets, float (&sums)[4][4][4]) {
+    queries += threadIdx.x / 128 * 128 + lane_index(),
+        targets += threadIdx.x / 32 % 4 * 64 + lane_index();
+#pragma unroll
+    for (int step = 0; step < CHUNK; step += CHUNK / 2) {
+        uint4 columns[] = {targets[step], targets[step + 32]};
+#pragma unroll
+        for (int i = 0; i < 4; i++) {
+            uint4 rows = queries[step + 32 * i];
+#pragma unroll
+            for (int j = 0; j < 2; j++) {
+                multiply_add(sums[i][2 * j], rows, columns[j].x, columns[j].z);
+                multiply_add(sums[i][2 * j + 1], rows, columns[j].y, columns[j].w);
             }
         }
-    }
-    for (int entry = lane; entry < PANEL * SHORT_LIST; entry += 32) {
-        int row = entry / SHORT_LIST, place = entry % SHORT_LIST;
-        out.bound[top + row][stream * SHORT_LIST + place] = found.bound[place][row];
-        out.other[top + row][stream * SHORT_LIST + place] = found.other[place][row];
     }
 }
 
-// A stream whose list is full has left out no lower bound than its last, which limits the radius.
-KERNEL collect(Quantized queries, Candidates found, Neighbours lists) {
-    Index row = thread_index();
-    if (row >= found.bound.rows || queries.slots[row] < 0) return;
-    List list;
-    list.load(lists, queries.slots[row]);
-    for (Index first = 0; first < found.bound.columns; first += SHORT_LIST)
-        for (int i = 0; i < SHORT_LIST && found.other[row][first + i] >= 0; i++) {
-            double bound = found.bound[row][first + i] * KEPT * found.unit;
-            bound = found.rooted ? sqrt(bound) : bound;
-            if (bound > list.radius()) break;
-            list.insert(found.other[row][first + i], bound, false);
-            if (i < SHORT_LIST - 1) continue;
-            int kept = 0;
-            while (kept < list.length && list.bound[kept] <= bound) kept++;
-            list.cut(kept, bound);
+// A lane has 8 x 8 of them. Its i-th row and column, from its first:
+INLINE int row_at(int i) { return 8 * i; }
+INLINE int column_at(int i) { return i / 2 * 8 + i % 2; }
+
+// One query of a lane, and its products with eight others. `excess` is below `room` for each of
+// these that may be under the query's limit, which is rare.
+template <class Excess, class Product, class Place>
+INLINE void sift(const Row& query, int column, float room, const Row* others, int first_other,
+                 const Candidates& out, Excess excess, Product product, Place place) {
+    float least = excess(0);
+#pragma unroll
+    for (int i = 1; i < 8; i++) least = fminf(least, excess(i));
+    if (!(least <= room)) return;
+    unsigned near = 0;
+#pragma unroll
+    for (int i = 0; i < 8; i++) near |= unsigned(excess(i) <= room) << i;
+#pragma unroll 1
+    for (; near; near &= near - 1) {
+        int which = __ffs(near) - 1;
+        float chosen = product(0);  // an index known only at run time would cost the registers
+#pragma unroll
+        for (int i = 1; i < 8; i++) chosen = which == i ? product(i) : chosen;
+        // Keeps the compiler from holding all eight queries' addresses in registers all the time.
+        asm volatile("" : "+r"(column), "+r"(first_other));
+        Row other = others[place(which)];
+        float bound = bound_between(query.traits, other.traits, chosen);
+        if (!(bound < query.limit) || other.group == query.group || other.traits.norm == PADDING)
+            continue;
+        int count = atomicAdd(out.count + column, 1);
+        if (count < out.noted.rows)
+            out.noted[count][column] = {bound, first_other + place(which)};
+        else
+            atomicMin(out.least_lost + column, __float_as_int(bound));
+    }
+}
+
+// A block has one panel of queries, and its share of the turns from `first` to `last`. Turn t is
+// with panel t of the targets or, if MUTUAL, with the t-th after its own, counting round.
+template <bool MUTUAL>
+INLINE void filter(const Quantized& queries, const Quantized& targets, const Candidates& out,
+                   int first, int last, float largest_divisor) {
+    __shared__ uint4 chunks[2][2 * CHUNK];  // in use and being fetched; of queries, then of targets
+    __shared__ Row own[PANEL], theirs[2][PANEL];
+    int height = int(queries.panels.rows), depth = int(queries.panels.columns / CHUNK);
+    int top = blockIdx.x % height, splits = gridDim.x / height;
+    auto panel_at = [&](int turn) {
+        return MUTUAL ? top + turn - (top + turn >= height ? height : 0) : turn;
+    };
+    unsigned spare = 0;  // which of `chunks` to fetch into
+    auto prefetch = [&](const uint4* a, const uint4* b, bool with_queries) {
+        unsigned to = in_shared(chunks[0] + threadIdx.x) + spare * sizeof chunks[0];
+        if (with_queries) fetch_chunk(to, a);
+        fetch_chunk(to + CHUNK * sizeof(uint4), b);
+    };
+    auto prefetch_turn = [&](int turn, int side, bool with_queries) {
+        int panel = panel_at(turn);
+        prefetch(queries.panels[top] + threadIdx.x, targets.panels[panel] + threadIdx.x,
+                 with_queries);
+        if (threadIdx.x < PANEL)
+            fetch(in_shared(theirs[side] + threadIdx.x),
+                  targets.rows + (panel * PANEL + threadIdx.x));
+    };
+    first += blockIdx.x / height;
+    if (threadIdx.x < PANEL)
+        fetch(in_shared(own + threadIdx.x), queries.rows + top * PANEL + threadIdx.x);
+    prefetch_turn(first, 0, true);
+
+    for (int turn = first, side = 0; turn < last; turn += splits, side ^= 1) {
+        float sums[4][4][4] = {};
+        auto multiply = [&] {
+            multiply_chunks(chunks[spare ^ 1], chunks[spare ^ 1] + CHUNK, sums);
+        };
+        const uint4 *a = queries.panels[top] + threadIdx.x,
+                    *b = targets.panels[panel_at(turn)] + threadIdx.x;
+#pragma unroll 1
+        for (int chunk = 1; chunk < depth; chunk++) {
+            await_fetches(), spare ^= 1;
+            prefetch(a += CHUNK, b += CHUNK, true), multiply();
         }
+        await_fetches(), spare ^= 1;
+        // Queries of a single chunk stay where they are, once both places have them.
+        if (turn + splits < last)
+            prefetch_turn(turn + splits, side ^ 1, depth > 1 || turn == first);
+        multiply();
+
+        auto product = [&](int r, int c) { return sums[r / 2][c / 2][r % 2 * 2 + c % 2]; };
+        int down = threadIdx.x / 128 * 64 + lane_index() / 4;
+        int across = threadIdx.x / 32 % 4 * 32 + lane_index() % 4 * 2;
+        const Row *rows = own + down, *columns = theirs[side] + across;
+        down += top * PANEL, across += panel_at(turn) * PANEL;
+        // With the largest divisor in place of each other's own, a pair costs one step less.
+        auto room = [&](const Row& row) {
+            return fmaf(row.limit, row.traits.divisor + (MUTUAL ? largest_divisor : 0.0f),
+                        -row.traits.norm);
+        };
+        Traits others[8];
+#pragma unroll
+        for (int c = 0; c < 8; c++) others[c] = columns[column_at(c)].traits;
+#pragma unroll
+        for (int r = 0; r < 8; r++) {
+            Row row = rows[row_at(r)];
+            auto excess = [&](int c) {
+                float gap = others[c].norm - product(r, c);
+                return MUTUAL ? gap : fmaf(-row.limit, others[c].divisor, gap);
+            };
+            sift(
+                row, down + row_at(r), room(row), columns, across, out, excess,
+                [&](int c) { return product(r, c); }, [](int c) { return column_at(c); });
+        }
+        // In these two turns, each pair comes up from both of its ends anyway.
+        if (!MUTUAL || turn == 0 || 2 * turn == height) continue;
+#pragma unroll
+        for (int r = 0; r < 8; r++) others[r] = rows[row_at(r)].traits;
+#pragma unroll
+        for (int c = 0; c < 8; c++) {
+            Row column = columns[column_at(c)];
+            sift(
+                column, across + column_at(c), room(column), rows, down, out,
+                [&](int r) { return others[r].norm - product(r, c); },
+                [&](int r) { return product(r, c); }, [](int r) { return row_at(r); });
+        }
+    }
+}
+
+KERNEL __launch_bounds__(THREADS, BLOCKS_AT_ONCE)
+    filter_pairs(Quantized queries, Quantized targets, Candidates out, Index first, Index last) {
+    filter<false>(queries, targets, out, int(first), int(last), 0.0f);
+}
+
+KERNEL __launch_bounds__(THREADS, BLOCKS_AT_ONCE)
+    filter_mutual_pairs(Quantized all, double largest_divisor, Candidates out, Index first,
+                        Index last) {
+    filter<true>(all, all, out, int(first), int(last), float(largest_divisor));
+}
+
+// Which candidates are lost depends on the order of arrival, so then none is used: the list ends
+// at the least of them all.
+KERNEL collect(Quantized queries, Quantized targets, Candidates found, Neighbours lists,
+               Frame frame, Index rooted) {
+    Index query = thread_index();
+    if (query >= found.noted.columns || found.count[query] == 0) return;
+    int count = found.count[query];
+    auto score = [&](float bound) {
+        return rooted ? sqrt(bound * frame.unit()) : bound * frame.unit();
+    };
+    List list;
+    list.load(lists, queries.slots[query]);
+    if (count > found.noted.rows) {
+        float least = __int_as_float(found.least_lost[query]);
+        for (int i = 0; i < found.noted.rows; i++)
+            least = fminf(least, found.noted[i][query].bound);
+        int kept = 0;
+        while (kept < list.length && list.bound[kept] <= score(least)) kept++;
+        list.cut(kept, score(least));
+    } else {
+        for (int i = 0; i < count; i++) {
+            Candidate candidate = found.noted[i][query];
+            list.insert(targets.slots[candidate.row], score(candidate.bound), false);
+        }
+    }
     list.store(lists);
+    found.count[query] = 0, found.least_lost[query] = __float_as_int(float(ENDLESS));
+    // This rounds to the very float that the radius came from, so ties with it are not noted.
+    if (double radius = list.radius(); radius < lists.ceiling)
+        queries.rows[query].limit = float(radius / frame.unit() * (rooted ? radius : 1.0));
 }

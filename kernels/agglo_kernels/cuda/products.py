@@ -1,22 +1,23 @@
-"""Neighbour search in many dimensions; products.cu has the kernels and the proof of the bound."""
+"""Neighbour search in many dimensions; quantized.cuh has the proof of the bound."""
 
 import math
+from itertools import count
 from typing import NamedTuple
 
 import cupy
 import numpy as np
 
-from agglo_kernels.algorithms.state import Clusters, Points, Query
+from agglo_kernels.algorithms.state import Points, Query
 from agglo_kernels.cuda.launch import SLICE, WARP, WorkMeter, launch
-from agglo_kernels.cuda.source import PANEL, SHORT_LIST, STREAMS
+from agglo_kernels.cuda.source import PANEL, SHORT_LIST, THREADS
 from agglo_kernels.events import Steps
 from agglo_kernels.metrics import EUCLIDEAN
 from agglo_kernels.runtime.arrays import Array, to_host
 
-QUERY_PANELS = 2048
 _BLOCKS = 528  # enough to fill a large card twice
 _SPEED_UP = 256  # of tensor cores over float64, in deciding how much one launch may do
-_PRIME = 2654435761
+_FLOAT32_INFINITY = 0x7F800000
+_EVEN_DIVISORS = 0.9
 
 
 class Frame(NamedTuple):
@@ -27,56 +28,72 @@ class Frame(NamedTuple):
 
     @classmethod
     def around(cls, points: Points) -> "Frame":
-        sample = to_host(points.values[:: max(1, points.total // 256)])
+        sample = to_host(points.values[cupy.arange(0, points.total, max(1, points.total // 256))])
         origin = np.median(sample, axis=0)
         typical = np.median(np.linalg.norm(sample - origin, axis=1))
         return cls(cupy.asarray(origin), 2.0 ** min(max(7 - math.frexp(typical)[1], -480), 480))
 
 
+def padded_depth(points: Points) -> int:
+    return int(-(-points.values.shape[1] // 32) * 32)
+
+
+def records(size: int, *shape: int) -> Array:
+    """Room for a kernel's structs of 8 or 16 bytes. The type is only a way to count those."""
+    return cupy.empty(shape, f"complex{8 * size}")
+
+
 class _Quantized(NamedTuple):
     panels: Array
-    """A complex128 is only a way to count 16 bytes."""
-    traits: Array
+    rows: Array
     slots: Array
-    groups: Array
 
     @classmethod
-    def of(
-        cls, clusters: Clusters, frame: Frame, slots: Array, groups: Array, of_targets: bool
-    ) -> "_Quantized":
-        count, depth = -(-len(slots) // PANEL), -(-clusters.points.values.shape[1] // 32) * 32
-        padded = cupy.full(count * PANEL, -1, "int64")
-        padded[: len(slots)] = slots
-        panels = cupy.empty((count, PANEL * depth // 8), "complex128")
-        quantized = cls(panels, cupy.empty((len(padded), 2), "float32"), padded, groups[padded])
-        launch("quantize", WARP * len(padded), clusters, quantized, *frame, of_targets)
-        return quantized
+    def of(cls, query: Query, frame: Frame, slots: Array) -> "_Quantized":
+        # In sorted data each next target would be nearer than the last, so they are shuffled.
+        stride = next(i for i in count(int(0.618 * len(slots))) if math.gcd(i, len(slots)) == 1)
+        height, depth = -(-len(slots) // PANEL), padded_depth(query.clusters.points)
+        panels, rows = records(16, height, PANEL * depth // 8), records(16, height * PANEL)
+        out = cls(panels, rows, cupy.empty(len(rows), "int32"))
+        source = query.clusters, frame, slots, len(slots), stride, query.groups
+        launch("quantize", WARP * len(rows), *source, query.lists.ceiling, out)
+        return out
 
-    def part(self, first: int, count: int) -> "_Quantized":
-        rows = slice(first * PANEL, (first + count) * PANEL)
-        return _Quantized(self.panels[first : first + count], *(array[rows] for array in self[1:]))
+
+def room_for_candidates(list_length: int) -> int:
+    """A launch meets twice as many targets as all before it, so it notes about twice a list."""
+    return PANEL if list_length <= SHORT_LIST else 2 * PANEL
 
 
 def bounded_search(meter: WorkMeter, query: Query, frame: Frame) -> Steps[None]:
-    clusters, lists, queries, targets, groups = query
-    # In sorted data each next target would be nearer than the last, and displace it.
-    shuffled = targets[cupy.arange(len(targets)) * _PRIME % len(targets)]
-    asked = _Quantized.of(clusters, frame, queries, groups, False)
-    offered = _Quantized.of(clusters, frame, shuffled, groups, True)
-    units = 2 / frame.scale**2, clusters.points.metric == EUCLIDEAN
-    panel_cost = PANEL * PANEL * (64 + clusters.points.values.shape[1]) // _SPEED_UP
+    clusters, lists, queries, targets, _ = query
+    everyone = len(queries) == len(targets) == clusters.points.total
+    divisor = _common_divisor(query) if everyone else None
+    asked = _Quantized.of(query, frame, queries)
+    offered = asked if divisor else _Quantized.of(query, frame, targets)
+    height, width = len(asked.panels), len(asked.rows)
+    noted = records(8, room_for_candidates(lists.other.shape[1]), width)
+    found = noted, cupy.zeros(width, "int32"), cupy.full(width, _FLOAT32_INFINITY, "int32")
+    turns = height // 2 + 1 if divisor else len(offered.panels)
+    cost = height * PANEL * PANEL * (64 + clusters.points.values.shape[1]) // _SPEED_UP
     launch("clear_lists", WARP * len(queries), lists, queries, len(queries))
-    for top in range(0, len(asked.panels), QUERY_PANELS):
-        meter.done, meter.total = top * PANEL, len(queries)
-        some = asked.part(top, QUERY_PANELS)
-        height = len(some.panels)
-        step = max(STREAMS, SLICE // (height * panel_cost))
-        for left in range(0, len(offered.panels), step):
-            others = offered.part(left, step)
-            splits = max(1, min(_BLOCKS // height, len(others.panels) // (8 * STREAMS), 64))
-            shape = height * PANEL, splits * STREAMS * SHORT_LIST
-            found = cupy.empty(shape, "float32"), cupy.empty(shape, "int32"), *units
-            block = WARP * STREAMS
-            launch("filter_pairs", height * splits * block, some, others, lists, found, block=block)
-            launch("collect", height * PANEL, some, found, lists)
-            yield from meter.spend(height * len(others.panels) * panel_cost)
+    first = 0
+    while first < turns:
+        last = min(3 * first - bool(divisor), first + SLICE // cost + 1, turns) if first else 1
+        threads = height * min(-(-_BLOCKS // height), last - first) * THREADS
+        if divisor:
+            launch("filter_mutual_pairs", threads, asked, divisor, found, first, last)
+        else:
+            launch("filter_pairs", threads, asked, offered, found, first, last)
+        rooted = clusters.points.metric == EUCLIDEAN
+        launch("collect", width, asked, offered, found, lists, frame, rooted)
+        meter.done, meter.total = len(queries) * last // turns, len(queries)
+        yield from meter.spend((last - first) * cost)
+        first = last
+
+
+def _common_divisor(query: Query) -> float | None:
+    """The largest divisor, if it can stand for the others. Only then is each pair met once."""
+    divisors = to_host(query.clusters.divisor)
+    largest = float(divisors.max())
+    return largest if divisors.mean() >= _EVEN_DIVISORS * largest else None

@@ -10,12 +10,12 @@ from agglo_kernels.options import Options
 
 THREADS = 256
 SHORT_LIST, LONG_LIST = 16, 48
-TILE, PANEL, STREAMS = 64, 64, 4
+TILE, PANEL = 64, 128
 LEAF, TREE_COLUMNS = 16, 8
 
 OPTIONS = ("--std=c++17",)
 _FOLDER = Path(__file__).parent
-_HEADERS = ("state.cuh", "metrics.cuh", "scores.cuh", "list.cuh", "union.cuh")
+_HEADERS = ("state.cuh", "metrics.cuh", "scores.cuh", "list.cuh", "union.cuh", "quantized.cuh")
 
 
 @cache

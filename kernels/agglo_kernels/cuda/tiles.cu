@@ -47,27 +47,32 @@ INLINE void sweep(const Points& points, const Tile& tile, Add add) {
     }
 }
 
-// In place of a metric: rows of bits, and points that are not compared in tiles.
-#define BIT_COUNT -1
-#define PAIR_BY_PAIR -2
+#define BIT_COUNT -1  // in place of a metric, for rows of bits
 
 // With the metric a constant, the inner loop has no branch.
 template <int METRIC>
 INLINE void fill_tile(const Points& points, const Tile& tile, double* out, Index stride) {
     double total[4][4] = {};
-    if (METRIC != PAIR_BY_PAIR)
-        sweep(points, tile, [&](int r, int c, double x, double y) {
-            total[r][c] = METRIC == BIT_COUNT ? total[r][c] + differing_bits(x, y)
-                                              : fold(METRIC, total[r][c], x, y);
-        });
+    sweep(points, tile, [&](int r, int c, double x, double y) {
+        total[r][c] = METRIC == BIT_COUNT ? total[r][c] + differing_bits(x, y)
+                                          : fold(METRIC, total[r][c], x, y);
+    });
     FOR_EACH_PAIR {
         int row = threadIdx.x / 16 + 16 * r, column = threadIdx.x % 16 + 16 * c;
         if (row >= tile.height || column >= tile.width) continue;
-        Index a = tile.rows[row], b = tile.columns[column];
-        out[row * stride + column] = METRIC == PAIR_BY_PAIR ? point_distance(points, a, b)
-                                     : METRIC == BIT_COUNT  ? from_counts(points, a, b, total[r][c])
-                                                            : finished(points, total[r][c]);
+        out[row * stride + column] =
+            METRIC == BIT_COUNT ? from_counts(points, tile.rows[row], tile.columns[column], total[r][c])
+                                : finished(METRIC, total[r][c]);
     }
+}
+
+// For points that are not compared in tiles.
+INLINE void fill_pair_by_pair(const Points& points, const Tile& tile, double* out, Index stride) {
+    int column = threadIdx.x % TILE;
+    if (column >= tile.width) return;
+#pragma unroll 1
+    for (int row = threadIdx.x / TILE; row < lesser(tile.height, Index(TILE)); row += THREADS / TILE)
+        out[row * stride + column] = point_distance(points, tile.rows[row], tile.columns[column]);
 }
 
 // out[r][c] = distance(rows[r], columns[c])
@@ -83,7 +88,7 @@ KERNEL __launch_bounds__(THREADS, 2)
     if (points.layout == PLAIN && points.metric == METRIC) \
         return fill_tile<METRIC>(points, tile, corner, out.columns);
     FOR_EACH_PLAIN_METRIC(IF_METRIC)
-    fill_tile<PAIR_BY_PAIR>(points, tile, corner, out.columns);
+    fill_pair_by_pair(points, tile, corner, out.columns);
 }
 
 // One side of a slab: some of the members of some clusters, which lie end to end.
@@ -163,13 +168,17 @@ KERNEL select_nearest(Clusters clusters, Neighbours lists, const Index* queries,
     if (lane_index() == 0) list.store(lists);
 }
 
-// out[at_rows[r]][at_columns[c]] = score(rows[r], columns[c])
+// out[at_rows[r]][at_columns[c]] = score(rows[r], columns[c]). If mirrored, the upper triangle
+// fills both.
 KERNEL keep_scores(Clusters clusters, const Index* rows, const Index* columns, Table<double> bases,
-                   const Index* at_rows, const Index* at_columns, Table<double> out) {
+                   const Index* at_rows, const Index* at_columns, Table<double> out,
+                   Index mirrored) {
     if (thread_index() >= bases.rows * bases.columns) return;
     Index r = unsigned(thread_index()) / unsigned(bases.columns),
           c = thread_index() - r * bases.columns;
+    if (mirrored && at_columns[c] < at_rows[r]) return;
     bool same = rows[r] == columns[c];
-    out[at_rows[r]][at_columns[c]] =
-        same ? 0.0 : score_from(clusters, rows[r], columns[c], bases[r][c]);
+    double score = same ? 0.0 : score_from(clusters, rows[r], columns[c], bases[r][c]);
+    out[at_rows[r]][at_columns[c]] = score;
+    if (mirrored) out[at_columns[c]][at_rows[r]] = score;
 }

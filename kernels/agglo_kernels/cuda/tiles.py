@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Iterator
-from itertools import product
 from typing import NamedTuple
 
 import cupy
@@ -16,6 +15,7 @@ from agglo_kernels.runtime.arrays import Array, Ints, to_host
 
 LEAST_SLAB, SLAB_PAIRS = 1 << 20, 1 << 25
 """The free memory decides between the two, except where a slab's ends change how sums round."""
+_BANDS = 16
 
 
 def point_cost(points: Points) -> int:
@@ -51,15 +51,20 @@ def fill_scores(
     places: tuple[Array, Array],
     out: Array,
 ) -> Steps[None]:
-    """out[places[0][i], places[1][j]] = score(slots[0][i], slots[1][j])"""
+    """out[places[0][i], places[1][j]] = score(slots[0][i], slots[1][j])
+
+    If both sides are the same array, so must the places be, and each pair is computed once.
+    """
+    mirrored = slots[0] is slots[1]
 
     def keep(rows: slice, columns: slice, bases: Array) -> None:
-        source = slots[0][rows], slots[1][columns], bases
-        launch(
-            "keep_scores", bases.size, clusters, *source, places[0][rows], places[1][columns], out
+        source, at = (
+            (slots[0][rows], slots[1][columns], bases),
+            (places[0][rows], places[1][columns]),
         )
+        launch("keep_scores", bases.size, clusters, *source, *at, out, mirrored)
 
-    return _sweep(meter, clusters, *slots, keep)
+    return _sweep(meter, clusters, *slots, keep, mirrored)
 
 
 class _Members(NamedTuple):
@@ -102,12 +107,20 @@ def _slab_that_fits() -> int:
     return min(max(1 << (free // 64).bit_length(), LEAST_SLAB), SLAB_PAIRS)
 
 
-def _slabs(points: Points, most: int, rows: range, columns: range) -> Iterator[tuple[slice, slice]]:
+def _slabs(
+    points: Points, most: int, rows: range, columns: range, upper: bool = False
+) -> Iterator[tuple[slice, slice]]:
+    """With `upper`, in thin bands that begin at the diagonal."""
     pairs = min(most, max(SLICE // point_cost(points), TILE * TILE))
     height = min(len(rows), max(math.isqrt(pairs // 2), pairs // len(columns)))
+    height = min(height, (len(rows) // (_BANDS * TILE) + 1) * TILE) if upper else height
     width = pairs // height
-    for top, left in product(rows[::height], columns[::width]):
-        yield slice(top, min(top + height, rows.stop)), slice(left, min(left + width, columns.stop))
+    for top in rows[::height]:
+        for left in columns[top if upper else 0 :: width]:
+            yield (
+                slice(top, min(top + height, rows.stop)),
+                slice(left, min(left + width, columns.stop)),
+            )
 
 
 def _sweep(
@@ -116,13 +129,14 @@ def _sweep(
     queries: Array,
     targets: Array,
     take: Callable[[slice, slice, Array], None],
+    upper: bool = False,
 ) -> Steps[None]:
     """Hand over, slab by slab, the distances between centres or between members."""
     points, sides = clusters.points, None
     if clusters.by_members and len(targets) < points.total:
         sides = _Members.of(clusters, queries), _Members.of(clusters, targets)
     most = SLAB_PAIRS if sides else _slab_that_fits()
-    for rows, columns in _slabs(points, most, range(len(queries)), range(len(targets))):
+    for rows, columns in _slabs(points, most, range(len(queries)), range(len(targets)), upper):
         meter.done, meter.total = rows.start, len(queries)
         if sides:
             bases = yield from _between_members(meter, clusters, sides, rows, columns)

@@ -66,7 +66,8 @@ Kernel* read_kernel(const char* name, const char* listing) {
 // Stable, along the last axis, with NaN last.
 template <class Value>
 void sort_rows(Value* values, size_t* order, const std::vector<long>& shape) {
-    long width = shape.back(), total = std::reduce(shape.begin(), shape.end(), 1L, std::multiplies());
+    long width = shape.back(),
+         total = std::reduce(shape.begin(), shape.end(), 1L, std::multiplies());
     for (long first = 0; first < total; first += width) {
         std::vector<std::pair<Value, size_t>> row;
         for (long i = 0; i < width; i++) row.emplace_back(values[first + i], i);
@@ -117,7 +118,8 @@ int cuLaunchKernel(Kernel* kernel, unsigned gx, unsigned gy, unsigned gz, unsign
     if (dynamic_bytes) return fail(NOT_SUPPORTED, "the emulator lacks dynamic shared memory");
     std::lock_guard lock(busy);
     for (size_t i = 0; i < kernel->parameter_sizes.size(); i++)
-        memcpy(&kernel->parameters[kernel->parameter_offsets[i]], arguments[i], kernel->parameter_sizes[i]);
+        memcpy(&kernel->parameters[kernel->parameter_offsets[i]], arguments[i],
+               kernel->parameter_sizes[i]);
     counts.launches++;
     return run_grid(*kernel, grid, block), SUCCESS;
 } catch (const Fault& fault) {
@@ -171,7 +173,8 @@ int runtime_MemGetInfo(size_t* free, size_t* total) {
 // Nothing lies right after an allocation, so an access past its end is caught.
 int runtime_Malloc(void** start, size_t size) {
     std::lock_guard lock(busy);
-    bool full = counts.held + size > settings.capacity && held_on_this_card() + size > settings.capacity;
+    bool full =
+        counts.held + size > settings.capacity && held_on_this_card() + size > settings.capacity;
     if (full || posix_memalign(start, 256, size)) return fail(OUT_OF_MEMORY, "out of memory");
     memset(*start, 0x7F, size);
     allocations[Word(*start)] = {size, current_card};
@@ -194,16 +197,21 @@ int runtime_PointerGetAttributes(PointerAttributes* attributes, void* address) {
     std::lock_guard lock(busy);
     *attributes = {0, -2, nullptr, address};
     auto after = allocations.upper_bound(Word(address));
-    if (after != allocations.begin() && (--after, Word(address) < after->first + after->second.size))
+    if (after != allocations.begin() &&
+        (--after, Word(address) < after->first + after->second.size))
         *attributes = {2, after->second.card, address, nullptr};
     return SUCCESS;
 }
 
-int runtime_HostAlloc(void** start, size_t size) { return (*start = malloc(size)) ? SUCCESS : OUT_OF_MEMORY; }
+int runtime_HostAlloc(void** start, size_t size) {
+    return (*start = malloc(size)) ? SUCCESS : OUT_OF_MEMORY;
+}
 int runtime_FreeHost(void* start) { return free(start), SUCCESS; }
 int runtime_Memset(void* to, int byte, size_t size) { return memset(to, byte, size), SUCCESS; }
 int runtime_Memcpy(void* to, void* from, size_t size) { return memmove(to, from, size), SUCCESS; }
-int runtime_MemcpyPeer(void* to, int, void* from, int, size_t size) { return runtime_Memcpy(to, from, size); }
+int runtime_MemcpyPeer(void* to, int, void* from, int, size_t size) {
+    return runtime_Memcpy(to, from, size);
+}
 
 int runtime_StreamCreate(Word* handle) {
     static Word last = 1000;

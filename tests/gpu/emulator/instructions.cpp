@@ -78,7 +78,8 @@ struct Lanewise {
 template <class Out, class First, class... Rest, class Function>
 void define(const std::string& name, Function) {
     auto inputs = std::index_sequence_for<First, Rest...>();
-    table[name + suffix<First>()] = {PLAIN, Lanewise<Function, Out, First, Rest...>::handler(inputs)};
+    table[name + suffix<First>()] = {PLAIN,
+                                     Lanewise<Function, Out, First, Rest...>::handler(inputs)};
 }
 
 #define OF_ONE(formula) [](auto a) { return formula; }
@@ -124,13 +125,15 @@ void define_integer() {
         define<uint32_t, T>("bfind.shiftamt", OF_ONE(a ? std::countl_zero(a) : -1));
         define<T, T>("brev", [](T a) {
             T mirrored = 0;
-            for (unsigned bit = 0; bit < BITS; bit++) mirrored |= (a >> bit & 1) << (BITS - 1 - bit);
+            for (unsigned bit = 0; bit < BITS; bit++)
+                mirrored |= (a >> bit & 1) << (BITS - 1 - bit);
             return mirrored;
         });
-        define<T, T, T, uint32_t, uint32_t>("bfi", [](T field, T base, unsigned at, unsigned length) {
-            Word mask = (length < 64 ? (Word(1) << length) - 1 : ~Word(0)) << at;
-            return (base & ~mask) | (Word(field) << at & mask);
-        });
+        define<T, T, T, uint32_t, uint32_t>(
+            "bfi", [](T field, T base, unsigned at, unsigned length) {
+                Word mask = (length < 64 ? (Word(1) << length) - 1 : ~Word(0)) << at;
+                return (base & ~mask) | (Word(field) << at & mask);
+            });
     }
 }
 
@@ -138,7 +141,9 @@ template <class To>
 To saturated(double value) {
     using Limits = std::numeric_limits<To>;
     if (value != value) return 0;
-    return value >= Limits::max() ? Limits::max() : value <= Limits::min() ? Limits::min() : To(value);
+    return value >= Limits::max()   ? Limits::max()
+           : value <= Limits::min() ? Limits::min()
+                                    : To(value);
 }
 
 template <class T, class... Integers>
@@ -202,10 +207,14 @@ Region region_of(Warp& warp, const Instruction& step, Word address) {
         return Region{low, low + size, Word(start) - low, stride};
     };
     switch (address / WINDOW) {
-        case SHARED: return window(warp.shared, kernel.shared_bytes, 0);
-        case LOCAL: return window(warp.local.data(), kernel.local_bytes, kernel.local_bytes);
-        case PARAMETERS: return window(kernel.parameters.data(), kernel.parameters.size(), 0);
-        case CONSTANTS: return window(kernel.constant_memory.data(), kernel.constant_memory.size(), 0);
+        case SHARED:
+            return window(warp.shared, kernel.shared_bytes, 0);
+        case LOCAL:
+            return window(warp.local.data(), kernel.local_bytes, kernel.local_bytes);
+        case PARAMETERS:
+            return window(kernel.parameters.data(), kernel.parameters.size(), 0);
+        case CONSTANTS:
+            return window(kernel.constant_memory.data(), kernel.constant_memory.size(), 0);
     }
     if (step.launch == counts.launches && address >= step.heap.low && address < step.heap.high)
         return step.heap;
@@ -295,9 +304,8 @@ void copy_later(Warp& warp, const Instruction& step, Mask mask) {
     Word size = *warp.in(step.operand[4]);
     char* to[32];
     access(warp, step, mask, 0, size, [&](int lane, char* at) { memset(to[lane] = at, -1, size); });
-    access(warp, step, mask, 2, size, [&](int lane, char* at) {
-        warp.copies[lane].push_back({to[lane], at, size});
-    });
+    access(warp, step, mask, 2, size,
+           [&](int lane, char* at) { warp.copies[lane].push_back({to[lane], at, size}); });
 }
 
 void await_copies(Warp& warp, const Instruction&, Mask mask) {
@@ -342,7 +350,9 @@ void multiply_add(Warp& warp, const Instruction& step, Mask mask) {
     float a[16][8], b[8][8], sums[128], terms[4][128];
     for (int lane = 0; lane < 32; lane++) {
         for (int i = 0; i < 2; i++) {
-            auto half = [&](int at) { return read<Half>(warp.in(step.operand[at])[lane] >> 16 * i); };
+            auto half = [&](int at) {
+                return read<Half>(warp.in(step.operand[at])[lane] >> 16 * i);
+            };
             int group = lane / 4, k = lane % 4 * 2 + i;
             a[group][k] = half(4), a[group + 8][k] = half(5), b[k][group] = half(6);
         }
@@ -352,11 +362,13 @@ void multiply_add(Warp& warp, const Instruction& step, Mask mask) {
     for (int first = 0; first < 8; first += 4) {
         for (int k = 0; k < 4; k++)
             for (int row = 0; row < 16; row++)
-                for (int j = 0; j < 8; j++) terms[k][8 * row + j] = a[row][first + k] * b[first + k][j];
+                for (int j = 0; j < 8; j++)
+                    terms[k][8 * row + j] = a[row][first + k] * b[first + k][j];
         for (int i = 0; i < 128; i++) {
             float each[] = {sums[i], terms[0][i], terms[1][i], terms[2][i], terms[3][i]};
             uint32_t exponent = 24 << 23;
-            for (float term : each) exponent = std::max(exponent, std::bit_cast<uint32_t>(term) & 0x7F800000);
+            for (float term : each)
+                exponent = std::max(exponent, std::bit_cast<uint32_t>(term) & 0x7F800000);
             float unit = read<float>(exponent - (23 << 23)), per_unit = 1 / unit;
             int total = 0;
             for (float term : each) total += int(term * per_unit);
@@ -389,7 +401,7 @@ const std::map<std::string, Operation>& operations() {
     define_by_size<int8_t, uint8_t, int16_t, uint16_t, int32_t, uint32_t, int64_t, uint64_t>();
     define_atomics<int32_t, uint32_t, int64_t, uint64_t, double>();
 #define SOURCE(formula, test) \
-    [](int lane, int b, int segment, int edge) { return std::pair(formula, (formula) test edge); }
+    [](int lane, int b, int segment, int edge) { return std::pair(formula, (formula)test edge); }
     define_shuffle("up", SOURCE(lane - b, >=));
     define_shuffle("down", SOURCE(lane + b, <=));
     define_shuffle("bfly", SOURCE(lane ^ b, <=));

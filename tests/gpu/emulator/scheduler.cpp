@@ -132,7 +132,8 @@ void take_turn(Block& block) {
         alive |= warp.alive, running |= warp.ready | warp.meeting;
     }
     if (!alive) block.size = 0;
-    for (unsigned i = 0; i < block.size && !running; i++) block.warps[i].ready = block.warps[i].alive;
+    for (unsigned i = 0; i < block.size && !running; i++)
+        block.warps[i].ready = block.warps[i].alive;
 }
 
 // The first registers are those that SPECIAL in ptx.py lists.
@@ -141,8 +142,15 @@ void begin(Block& block, Kernel& kernel, Word index, const unsigned* grid, const
     block.size = (threads + 31) / 32;
     block.warps.resize(std::max<size_t>(block.warps.size(), block.size));
     block.shared.assign(kernel.shared_bytes, GARBAGE);
-    Word same[] = {shape[0], shape[1], shape[2], index % grid[0], index / grid[0] % grid[1],
-                   index / grid[0] / grid[1], grid[0], grid[1], grid[2]};
+    Word same[] = {shape[0],
+                   shape[1],
+                   shape[2],
+                   index % grid[0],
+                   index / grid[0] % grid[1],
+                   index / grid[0] / grid[1],
+                   grid[0],
+                   grid[1],
+                   grid[2]};
     for (unsigned first = 0; first < threads; first += 32) {
         Warp& warp = block.warps[first / 32];
         warp.kernel = &kernel, warp.shared = block.shared.data(), warp.meeting = 0;
@@ -153,7 +161,8 @@ void begin(Block& block, Kernel& kernel, Word index, const unsigned* grid, const
             unsigned thread = first + lane, row = shape[0] == threads ? 0 : thread / shape[0];
             warp.place[lane] = 0, warp.copies[lane].clear();
             warp.out(0)[lane] = lane, warp.out(1)[lane] = thread - row * shape[0];
-            warp.out(2)[lane] = row ? row % shape[1] : 0, warp.out(3)[lane] = row ? row / shape[1] : 0;
+            warp.out(2)[lane] = row ? row % shape[1] : 0,
+            warp.out(3)[lane] = row ? row / shape[1] : 0;
         }
         for (int i = 0; i < 9; i++) std::fill_n(warp.out(4 + i), 32, same[i]);
     }

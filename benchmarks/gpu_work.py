@@ -1,0 +1,156 @@
+"""Count the work of GPU jobs on the emulator. It shows what the kernels do, and times nothing.
+
+python -m tests.gpu.emulator python -m benchmarks.gpu_work [PART ...]
+"""
+
+import argparse
+import time
+from collections import Counter, defaultdict
+from contextlib import contextmanager
+from itertools import product
+from pathlib import Path
+from unittest.mock import patch
+
+import cupy
+import numpy as np
+from cupy.cuda import compiler
+
+import agglo
+from agglo_kernels.algorithms.routes import Route
+from agglo_kernels.algorithms.state import Clusters, Neighbours, Points, Query
+from agglo_kernels.cuda import gpus, launch, products
+from agglo_kernels.cuda.strategy import CudaStrategy
+from agglo_kernels.devices import backend_on
+from agglo_kernels.events import result_of
+from agglo_kernels.linkages import WARD
+from agglo_kernels.metrics import SQEUCLIDEAN
+from benchmarks.gpu import make
+from tests.gpu import emulator
+
+COSTS = ("instructions", "global_bytes")
+COUNTED = (*COSTS, "products")
+
+
+@contextmanager
+def counting():
+    """The emulator's counts by kernel, and those of fill_distances' pairs."""
+    work, counts, kernel_named = defaultdict(Counter), emulator.counts(), launch._kernel
+
+    def counted(name):
+        def run(grid, block, arguments):
+            before = {what: getattr(counts, what) for what in COUNTED}
+            kernel_named(name)(grid, block, arguments)
+            work[name].update({what: getattr(counts, what) - before[what] for what in COUNTED})
+            if name == "fill_distances":
+                _, rows, columns = map(int, arguments[-1]["fields"][0])
+                work[name]["pairs"] += rows * columns
+
+        return run
+
+    emulator.settings().count_bytes = True
+    with patch.object(launch, "_kernel", counted):
+        yield work
+
+
+def work_of(data, method):
+    result_of(gpus.self_test(0, method, data.shape[1]))
+    with counting() as work:
+        agglo.cluster(data, method, device="cuda")
+    return work
+
+
+def of_the_search(work):
+    return sum((work[name] for name in work if name.startswith(("filter", "collect"))), Counter())
+
+
+def pairs(options):
+    """Whole jobs. A pair in 16 bits is one that tensor cores multiply, padding included."""
+    print(f"{'input':24}{'linkage':10}{'16-bit pairs':>14}{'float64 pairs':>15}", end="")
+    print(f"{'instructions':>14}{'bytes':>8}  (the last two of the product search; all over n²)")
+    for kind, rows, columns, method in (
+        ("gaussian", 8192, 32, "ward"),
+        ("gaussian", 8192, 32, "single"),
+        ("topics", 2048, 384, "ward"),
+        ("gaussian", 2048, 32, "average"),
+    ):
+        work, square = work_of(make(kind, rows, columns), method), rows * rows
+        search = of_the_search(work)
+        print(
+            f"{f'{kind} {rows:,} x {columns}':24}{method:10}"
+            f"{search['products'] / columns / square:14.2f}"
+            f"{work['fill_distances']['pairs'] / square:15.2f}"
+            f"{search['instructions'] / square:14.2f}{search['global_bytes'] / square:8.1f}",
+            flush=True,
+        )
+
+
+def steady(options):
+    """The product search as on a large input: few pairs are near, and each block has many turns."""
+    print(f"{'columns':10}{'queries':10}{'instructions':>14}{'bytes':>8}  (for each query and row)")
+    rows = 4096
+    for columns, queries in product((32, 384), (rows, rows // 2)):
+        values = cupy.asarray(make("gaussian", rows, columns).astype("float64"))
+        points = Points(values, rows, SQEUCLIDEAN, 1.0)
+        clusters = Clusters.of_points(cupy, WARD, points, cupy.ones(rows), False, values)
+        slots = cupy.arange(queries), cupy.arange(rows), cupy.arange(rows, dtype="int32")
+        query = Query(clusters, Neighbours.empty(cupy, rows, 16, 1e-3), *slots)
+        search = backend_on("cuda").search
+        with patch.object(products, "_BLOCKS", 1), counting() as work:
+            result_of(search.bounded(query, None))
+        each = [of_the_search(work)[what] / queries / rows for what in COSTS]
+        print(
+            f"{columns:<10}{'all' if queries == rows else 'half':10}{each[0]:14.3f}{each[1]:8.2f}"
+        )
+
+
+def centres(options):
+    """The generic loop as it runs when the matrix does not fit, which is from 13,000 rows on."""
+    print(f"{'input':24}{'linkage':10}{'instructions':>14}{'bytes':>8}  (for each pair of rows)")
+    inputs = {"topics": make("topics", rows := 2048, 256)}
+    if options.data:
+        inputs["embeddings"] = np.load(options.data / "embeddings.npy")[:rows]
+    for (name, data), method in product(inputs.items(), ("centroid", "median")):
+        with patch.object(CudaStrategy, "forced", {Route.GENERIC_CENTRES}):
+            loop = work_of(data, method)["advance"]
+        each, title = (
+            [loop[what] / (rows * rows / 2) for what in COSTS],
+            f"{name} {rows:,} x {data.shape[1]}",
+        )
+        print(f"{title:24}{method:10}{each[0]:14.1f}{each[1]:8.0f}", flush=True)
+
+
+def first_use(options):
+    """A first job with an empty cache. Each source is also compiled to machine code, and timed."""
+    compile_ptx, seconds = compiler._NVRTCProgram.compile, []
+
+    def timed(program, flags=(), log=None):
+        began, for_a_card = time.thread_time(), [f.replace("=compute_", "=sm_") for f in flags]
+        compile_ptx(compiler._NVRTCProgram(program.src, method="cubin"), for_a_card)
+        seconds.append(time.thread_time() - began)
+        return compile_ptx(program, flags, log)
+
+    with patch.object(compiler._NVRTCProgram, "compile", timed):
+        for method in ("ward", "single", "average", "centroid"):
+            agglo.cluster(make("gaussian", 1000, 32), method, device="cuda")
+            print(f"after {method}: {len(seconds)} compiles, {sum(seconds):.1f} s of one core")
+
+
+PARTS = {"first-use": first_use, "pairs": pairs, "steady": steady, "centres": centres}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("parts", nargs="*", help=f"any of {', '.join(PARTS)} (default: all)")
+    parser.add_argument("--data", type=Path, help="the folder that docs/performance.md describes")
+    parts = (options := parser.parse_args()).parts or PARTS
+    if unknown := set(parts) - set(PARTS):
+        parser.error(f"no such part: {', '.join(unknown)}")
+    if "first-use" in parts:
+        compiler._kernel_cache_backend.load = lambda name: None
+    for part in (name for name in PARTS if name in parts):
+        print(f"\n{part}")
+        PARTS[part](options)
+
+
+if __name__ == "__main__":
+    main()
