@@ -6,6 +6,7 @@ from typing import Protocol, TypeVar
 
 import numpy as np
 
+from agglo.source import Source
 from agglo.tree import Tree
 from agglo_kernels.events import DistanceRows, Event, Finished, Labels, Merges, Started
 from agglo_kernels.runtime.arrays import Array, Floats, Ints
@@ -30,6 +31,8 @@ class AboutInput(Protocol):
     def weights(self) -> Array | None: ...
     @property
     def origin(self) -> Floats | Sequence[float] | None: ...
+    @property
+    def source(self) -> Source: ...
 
 
 class TreeCollector:
@@ -52,7 +55,7 @@ class TreeCollector:
         given, scaling = self._given, self._started.scaling
         if scaling is not None and given.origin is not None:
             scaling = replace(scaling, centre=scaling.centre + given.origin)
-        return Tree(
+        tree = Tree(
             self._linkage,
             names=given.names,
             columns=given.columns,
@@ -61,6 +64,8 @@ class TreeCollector:
             weights=given.weights,
             algorithm=self._finished.algorithm,
         )
+        tree.source = given.source
+        return tree
 
 
 class LabelsCollector:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, TypedDict, Unpack
 from agglo.compact import compact
 from agglo.graphs import graph_input
 from agglo.inputs import is_table, mixed_observations, observations
+from agglo.source import Source
 from agglo.whole_numbers import moved_towards_zero
 from agglo_kernels.errors import InputError
 from agglo_kernels.runtime.arrays import Array, Floats
@@ -33,6 +34,7 @@ class JobInput(NamedTuple):
     columns: Sequence[str] | None
     origin: Floats | None
     """What was taken from each column, if any held whole numbers above 2^53."""
+    source: Source
 
 
 def job_input(
@@ -65,4 +67,4 @@ def job_input(
     values = compact(
         graph_input(values, given.names, task.options, kind.get("connectivity")), options
     )
-    return JobInput(task, values, weights, given.names, given.columns, origin)
+    return JobInput(task, values, weights, given.names, given.columns, origin, Source.of(data))

@@ -54,7 +54,7 @@ def _scipy_differs(metric: Metric, values: Array) -> bool:
     return not np.isin(values.tocoo().data if is_sparse(values) else to_host(values), (0, 1)).all()
 
 
-def condensed_distances(rows: Floats, method: str, metric: Any, **parameters: Floats) -> Floats:
+def condensed_distances(rows: Floats, method: str, metric: Any) -> Floats:
     """`pdist`, once it is clear that the method can use its result and that it fits."""
     from scipy.spatial.distance import pdist
 
@@ -64,6 +64,6 @@ def condensed_distances(rows: Floats, method: str, metric: Any, **parameters: Fl
         raise InputError(f"{method} linkage needs the euclidean metric, not {metric!r:.80}")
     require_memory(8 * math.comb(len(rows), 2), f"the {metric!r:.80} distances")
     try:
-        return np.asarray(pdist(rows, metric, **parameters))
+        return np.asarray(pdist(rows, metric))
     except ValueError as error:
         raise InputError(str(error)) from error

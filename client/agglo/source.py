@@ -26,7 +26,7 @@ class Source(NamedTuple):
             return cls()
         dropped = data.dropped.tolist()
         names = [data.all_names[row] for row in dropped] if dropped and data.all_names else None
-        return cls(data.id, dropped, names)
+        return cls(data.id, dropped or (), names)
 
     def kept(self, rows: int) -> Ints:
         """The place in the file of each of the tree's rows."""

@@ -92,3 +92,15 @@ def test_a_row_without_a_kernel_fails_loudly(monkeypatch):
         agglo.cluster(sample("blobs", 5, 3), "average", "novel", device="cuda")
     with pytest.raises(NotImplementedError, match="no branch"):
         lean_kernel(lance_williams.py_func)(99, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0)
+
+
+@pytest.mark.parametrize("columns", [1, 2])
+@pytest.mark.parametrize(
+    "kind", ["gaussian", "grid", "hub", "offset", "sorted", "tight-groups", "tiny"]
+)
+def test_complete_linkage_in_the_plane_keeps_only_the_hulls(monkeypatch, kind, columns):
+    monkeypatch.setattr(CpuStrategy, "few_rows", 2)
+    monkeypatch.setattr(CpuStrategy, "forced", {Route.ROUNDS, Route.CENTRE_FILTER, Route.CELLS})
+    tree = agglo.cluster(data := sample(kind, 400, columns), "complete", device="cpu")
+    assert Route.HULLS in tree.algorithm
+    assert_exact(data, tree.linkage, "complete")

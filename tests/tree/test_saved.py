@@ -2,6 +2,7 @@ import io
 import json
 import os
 import stat
+from io import BytesIO
 from pathlib import Path
 from zipfile import ZipFile
 
@@ -138,3 +139,9 @@ def test_a_pipe_is_written_in_place(tmp_path):
 def test_places_that_cannot_be_written(tmp_path, name, message):
     with pytest.raises(agglo.InputError, match=message):
         check_writable(tmp_path / name)
+
+
+def test_a_tree_of_a_table_remembers_its_file(client):
+    table = agglo.read_table(BytesIO(b"town,x\na,1\nb,\nc,4\n"), missing="drop-rows")
+    for tree in (agglo.cluster(table), client.cluster(table), client.submit(table).result()):
+        assert tree.source[:3] == ("town", [1], ["b"])

@@ -67,7 +67,6 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _cluster(args: argparse.Namespace, calls: Any, table: "Table", options: dict[str, Any]) -> None:
-    from agglo.source import Source
 
     cuts, keywords = given_cuts(args, table.rows), picture_keywords(args, table)
     outputs = results.requested(args)
@@ -92,7 +91,7 @@ def _cluster(args: argparse.Namespace, calls: Any, table: "Table", options: dict
         tree = calls.cluster(table, progress=display, on_merge=on_merge, **options)
     if args.optimal_order:
         tree = tree.optimal_order(table)
-    tree.source = Source.of(table)._replace(missing=args.missing)
+    tree.source = tree.source._replace(missing=args.missing)
     try:
         cuts = results.cuts_saved(args, tree, table)
         keywords["plot"]["support"] = results.support_of(args, tree, table)

@@ -102,7 +102,6 @@ def _watch(client: "Client", args: argparse.Namespace) -> None:
 
 
 def _result(client: "Client", args: argparse.Namespace) -> None:
-    from agglo.source import Source
 
     outputs, keywords = results.requested(args), picture_keywords(args, None)
     check_paths({"output": "-"} | outputs)
@@ -113,7 +112,6 @@ def _result(client: "Client", args: argparse.Namespace) -> None:
     with places_by_name(table), Display() as display:
         tree = job.result(progress=display)
     results.write_tree(outputs, tree, args.halve)
-    tree.source = Source.of(table)
     cuts = results.cuts_saved(args, tree, None)
     results.write_views(args, tree, cuts, None, keywords)
     write_tree_cuts(args, tree, cuts, table)

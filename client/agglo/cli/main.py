@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from typing import Any, NoReturn
 
 import agglo
-from agglo.cli import cluster, jobs, saved
+from agglo.cli import cluster, compiling, jobs, saved
 from agglo.cli.checks import check_options
 from agglo.cli.output import say
 
@@ -54,7 +54,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser = _Parser(prog="agglo", description="Exact agglomerative hierarchical clustering.")
     parser.add_argument("--version", action=_Version, nargs=0, help="print the version")
     subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for module in (cluster, saved, jobs):
+    for module in (cluster, saved, jobs, compiling):
         module.add_parser(subparsers)
     args = parser.parse_args(argv)
     if argv is not None:

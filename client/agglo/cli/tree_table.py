@@ -55,7 +55,7 @@ def new_table(args: argparse.Namespace, tree: "Tree", clustered: "Table") -> "Ta
 def _as_made(args: argparse.Namespace, tree: "Tree") -> argparse.Namespace:
     """What the command line leaves open is as the tree remembers it."""
     args, source, options = copy(args), tree.source, tree.options
-    args.metric = options.metric
+    args.metric, args.similarity = options.metric, options.similarity
     dropping = "drop-rows" if source.dropped and not args.transpose else None
     args.missing = args.missing or source.missing or options.missing or dropping
     if args.id is None:

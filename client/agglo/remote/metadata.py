@@ -9,6 +9,7 @@ import numpy as np
 from agglo.inputs import is_table
 from agglo.job_input import JobInput
 from agglo.remote.errors import ServerError
+from agglo.source import Source
 from agglo_kernels.errors import InputError
 
 if TYPE_CHECKING:
@@ -39,6 +40,11 @@ class TableMetadata(NamedTuple):
         if is_table(data) and len(data.dropped):
             return metadata._replace(dropped=data.dropped.tolist(), all_names=data.all_names)
         return metadata
+
+    @property
+    def source(self) -> Source:
+        dropped, names = self.dropped or (), self.all_names
+        return Source(self.id, dropped, [names[row] for row in dropped] if names else None)
 
     def table(self, rows: int) -> "Table":
         """The table that was submitted, without its numbers."""

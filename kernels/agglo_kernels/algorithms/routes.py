@@ -26,6 +26,7 @@ class Route(StrEnum):
     PRIM = "prim"
     BORUVKA = "boruvka"
     ROUNDS = "reciprocal-rounds"
+    HULLS = "convex-hulls"
     ROUNDS_ON_MATRIX = "reciprocal-rounds-on-matrix"
     GENERIC_MATRIX = "generic-on-matrix"
     GENERIC_STORED = "generic-on-stored"

@@ -14,6 +14,7 @@ from agglo_kernels.cpu.distance.matrices import fill_distances, fill_scores
 from agglo_kernels.cpu.duplicates import first_equal_rows
 from agglo_kernels.cpu.executor import Executor
 from agglo_kernels.cpu.generic import matrix_sources, on_kdtree, on_lists
+from agglo_kernels.cpu.hulls import keep_corners
 from agglo_kernels.cpu.merging import merge_clusters
 from agglo_kernels.cpu.prim import spanning_tree
 from agglo_kernels.cpu.search.lists import match, rename, unite
@@ -27,7 +28,11 @@ from agglo_kernels.runtime.arrays import Array
 def cpu_backend() -> Backend:
     executor, strategy = Executor(), CpuStrategy()
     search = CpuSearch(executor, strategy)
-    loops = _Rounds(executor), CpuBoruvka(executor, search), _Generic(executor, strategy, search)
+    loops = (
+        _Rounds(executor, strategy),
+        CpuBoruvka(executor, search),
+        _Generic(executor, strategy, search),
+    )
     return Backend("cpu", np, strategy, _Points(executor, strategy), search, *loops)
 
 
@@ -62,6 +67,7 @@ class _Points(NamedTuple):
 
 class _Rounds(NamedTuple):
     executor: Executor
+    strategy: CpuStrategy
 
     def match(self, lists: Neighbours, live: Array) -> Steps[tuple[Array, Array, Array]]:
         pairs, scores = np.empty((2, len(live)), np.int64), np.empty(len(live))
@@ -83,6 +89,10 @@ class _Rounds(NamedTuple):
 
         yield from self.executor.run(unite, work, len(a), 30 * length * len(a))
         yield from merge_clusters(self.executor, clusters, a, b, score, disjoint=True)
+        if self.strategy.keeps_hulls(clusters):
+            self.strategy.note(Route.HULLS)
+            room, cost = np.empty_like(clusters.members), 40 * clusters.count_points(a)
+            yield from self.executor.map(keep_corners, len(a), cost, clusters, a, room)
 
 
 class _Generic(NamedTuple):

@@ -8,7 +8,7 @@ from agglo_kernels.algorithms.routes import Route, Strategy
 from agglo_kernels.algorithms.state import Clusters, Points
 from agglo_kernels.cpu.distance.scores import pair_cost, point_cost
 from agglo_kernels.cpu.generic.matrix_sources import LEAST_ROWS
-from agglo_kernels.linkages import Linkage
+from agglo_kernels.linkages import COMPLETE, Linkage
 from agglo_kernels.runtime.arrays import Array
 from agglo_kernels.runtime.memory import FEW_ROWS, GRAM_COLUMNS, MATRIX_BYTES, gram_rows
 
@@ -79,9 +79,12 @@ class CpuStrategy(Strategy):
         cells = points.properties.has_products and count >= _CELL_POINTS
         return cells or self.allows_kd_tree(points)
 
-    def tries_cells(self, clusters: Clusters, targets: Array) -> bool:
-        pays = len(targets) >= _CELL_POINTS or Route.CELLS in self.forced
-        return self.cell_share is None and len(targets) == len(clusters.size) > 32 and pays
+    def tries_cells(self, clusters: Clusters, queries: Array) -> bool:
+        """At the first search that is large enough to pay for the trial."""
+        points = clusters.points
+        pays = points.total >= _CELL_POINTS and clusters.count_points(queries) >= 1024
+        works = self.cell_share is None and points.properties.has_products and points.total > 32
+        return works and (pays or Route.CELLS in self.forced)
 
     def skips_cells(self, clusters: Clusters, queries: Array, targets: Array) -> bool:
         """Without cells, a search for most of the targets meets each pair only once."""
@@ -92,6 +95,11 @@ class CpuStrategy(Strategy):
 
     def has_cells(self) -> bool:
         return self.cell_share is not None and self.cell_share < _CELL_SHARE
+
+    def keeps_hulls(self, clusters: Clusters) -> bool:
+        """Only with the k-d tree: to 16-bit copies, the same size means the same cluster."""
+        flat = clusters.points.properties.has_products and clusters.points.values.shape[1] <= 2
+        return flat and clusters.method == COMPLETE and self._by_kd_tree(clusters)
 
     def filters_by_centres(self, clusters: Clusters) -> bool:
         pays = clusters.points.total >= CENTRE_FILTER_POINTS or Route.CENTRE_FILTER in self.forced

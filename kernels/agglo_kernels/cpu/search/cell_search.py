@@ -5,6 +5,7 @@ import numpy as np
 from agglo_kernels.algorithms.state import Clusters, Neighbours, Points, Query
 from agglo_kernels.cpu import simd
 from agglo_kernels.cpu.distance.matrices import fill_distances
+from agglo_kernels.cpu.distance.quantized import unmerged
 from agglo_kernels.cpu.executor import Executor, aligned
 from agglo_kernels.cpu.search.cells import (
     BATCH,
@@ -42,15 +43,14 @@ class CellSearch:
         """Of the pairs of queries and targets, that the last search or the trial met."""
 
     @classmethod
-    def trial(cls, executor: Executor, clusters: Clusters, live: Array) -> Steps["CellSearch"]:
-        """Before any merge: how many of a sample lie in cells that a few queries must visit."""
-        points: Points = clusters.points
+    def trial(cls, executor: Executor, points: Points, live: Array) -> Steps["CellSearch"]:
+        """How many of a sample lie in cells that a few queries must visit."""
         seeds, sample = yield from Seeds.fitted(executor, points.values, live)
         search, probes = cls(executor, seeds, points.total), sample[-_PROBES:].copy()
         scores = np.empty((len(probes), len(live)))
         yield from fill_distances(executor, points, probes, live, scores)
         reach = np.partition(scores, _NEIGHBOURS, axis=1)[:, _NEIGHBOURS, None]
-        alone = clusters._replace(divisor=np.full(points.total, 0.5))
+        alone = unmerged(points)
         groups = np.arange(points.total, dtype=np.int32)
         cells = yield from search._cells(alone, points.values, sample, groups, 0.0)
         bounds = np.empty((len(probes), len(cells.radius)))
@@ -68,7 +68,8 @@ class CellSearch:
     def _cells(
         self, clusters: Clusters, centres: Array, targets: Array, groups: Array, margin: float
     ) -> Steps[Cells]:
-        moved = targets[self._size_when_placed[targets] != clusters.size[targets]]
+        changed = self._size_when_placed[targets] != clusters.size[targets]
+        moved = targets[changed | (centres.shape[1] <= 2)]  # a hull may keep its size in a merge
         found = yield from self._seeds.nearest(self._executor, centres, moved)
         self._placed[0][moved], self._placed[1][moved] = found
         self._size_when_placed[moved] = clusters.size[moved]

@@ -7,7 +7,7 @@ import numpy as np
 
 from agglo_kernels.algorithms.routes import Route
 from agglo_kernels.algorithms.state import SPARSE, Clusters, Neighbours, Points, Query
-from agglo_kernels.cpu.distance.quantized import Quantized, unmerged
+from agglo_kernels.cpu.distance.quantized import Quantized
 from agglo_kernels.cpu.distance.quantized_points import quantized_points
 from agglo_kernels.cpu.distance.scores import TILE_MEMBERS, UNUSED_WORKSPACE, Workspace, point_cost
 from agglo_kernels.cpu.executor import Executor
@@ -40,7 +40,7 @@ class CpuSearch:
 
     def kd_order(self, points: Points, rows: Array) -> Steps[Array]:
         if not self._strategy.allows_kd_tree(points):
-            cells = yield from self._try_cells(unmerged(points), rows)
+            cells = yield from self._try_cells(points, rows)
             return (yield from cells.order(points, rows)) if self._strategy.has_cells() else rows
         tree = yield from kdtree.build(self._executor, points.values, rows)
         self._tree = tree._replace(slots=np.arange(len(rows)))
@@ -62,8 +62,6 @@ class CpuSearch:
                 return queries
         if route is Route.BRUTE_FORCE:
             return None
-        if strategy.tries_cells(searched, targets):
-            yield from self._try_cells(clusters, targets)
         return (yield from self._among_all(route, query, enough))
 
     def exact(self, query: Query) -> Steps[Array]:
@@ -74,6 +72,8 @@ class CpuSearch:
         """Scan all the targets, but for any cells that can be skipped."""
         query = query._replace(clusters=query.clusters.among(query.targets))
         (clusters, _, queries, targets, _), strategy = query, self._strategy
+        if strategy.tries_cells(clusters, queries):
+            yield from self._try_cells(clusters.points, np.arange(clusters.points.total))
         if self._cells is None or not strategy.skips_cells(clusters, queries, targets):
             return (yield from self._scan(route, query, Pairs.covering(queries, targets)))
         strategy.note(Route.CELLS)
@@ -137,8 +137,8 @@ class CpuSearch:
         yield from scan_all(executor, clusters, lists, pairs, groups, members, centre_filter)
         return pairs.queries
 
-    def _try_cells(self, clusters: Clusters, live: Array) -> Steps[CellSearch]:
-        self._cells = yield from CellSearch.trial(self._executor, clusters, live)
+    def _try_cells(self, points: Points, rows: Array) -> Steps[CellSearch]:
+        self._cells = yield from CellSearch.trial(self._executor, points, rows)
         self._strategy.cell_share = self._cells.share
         return self._cells
 
