@@ -31,6 +31,7 @@ def _jobs(kind: str) -> Iterator[tuple[Any, str, dict[str, Any]]]:
     elif kind == "gaps and other metrics":
         for count in (10, 2100):
             yield rows[:count, :2], "single average", {"metric": "haversine"}
+        yield rows[:, :20], "average", {"metric": "braycurtis"}
     elif kind in ("sparse rows", "bits"):
         data = sparse.csr_array(rows * (rows < 0.1)) if kind == "sparse rows" else rows < 0.5
         for count in (10, 2100):
