@@ -28,6 +28,7 @@ from benchmarks.gpu import make
 from tests.gpu import emulator
 
 COSTS = ("instructions", "global_bytes")
+_SEARCH = ("filter_pairs", "filter_mutual_pairs", "collect")
 COUNTED = (*COSTS, "products")
 
 
@@ -59,27 +60,22 @@ def work_of(data, method):
     return work
 
 
-def of_the_search(work):
-    return sum((work[name] for name in work if name.startswith(("filter", "collect"))), Counter())
-
-
 def pairs(options):
     """Whole jobs. A pair in 16 bits is one that tensor cores multiply, padding included."""
     print(f"{'input':24}{'linkage':10}{'16-bit pairs':>14}{'float64 pairs':>15}", end="")
-    print(f"{'instructions':>14}{'bytes':>8}  (the last two of the product search; all over n²)")
+    print(f"{'instructions':>14}{'bytes':>8}  (of all our kernels; each over n²)")
     for kind, rows, columns, method in (
         ("gaussian", 8192, 32, "ward"),
         ("gaussian", 8192, 32, "single"),
         ("topics", 2048, 384, "ward"),
-        ("gaussian", 2048, 32, "average"),
+        ("gaussian", 4096, 32, "average"),
+        ("topics", 2048, 384, "complete"),
     ):
-        work, square = work_of(make(kind, rows, columns), method), rows * rows
-        search = of_the_search(work)
+        work = sum(work_of(make(kind, rows, columns), method).values(), Counter())
+        each = {what: count / rows**2 for what, count in work.items()}
         print(
-            f"{f'{kind} {rows:,} x {columns}':24}{method:10}"
-            f"{search['products'] / columns / square:14.2f}"
-            f"{work['fill_distances']['pairs'] / square:15.2f}"
-            f"{search['instructions'] / square:14.2f}{search['global_bytes'] / square:8.1f}",
+            f"{f'{kind} {rows:,} x {columns}':24}{method:10}{each['products'] / columns:14.2f}"
+            f"{each.get('pairs', 0):15.2f}{each['instructions']:14.1f}{each['global_bytes']:8.1f}",
             flush=True,
         )
 
@@ -97,7 +93,7 @@ def steady(options):
         search = backend_on("cuda").search
         with patch.object(products, "_BLOCKS", 1), counting() as work:
             result_of(search.bounded(query, None))
-        each = [of_the_search(work)[what] / queries / rows for what in COSTS]
+        each = [sum(work[name][what] for name in _SEARCH) / queries / rows for what in COSTS]
         print(
             f"{columns:<10}{'all' if queries == rows else 'half':10}{each[0]:14.3f}{each[1]:8.2f}"
         )

@@ -83,6 +83,7 @@ def in_slices(gpu, by_lists, monkeypatch):
         (gpu.generic, "STEPS", 25),
         (gpu.kdtree, "QUERIES", 50),
         (gpu.launch, "SLICE", 1),
+        (gpu.members, "SLICE", 1),
         (gpu.products, "SLICE", 1),
         (gpu.tiles, "SLAB_PAIRS", 5000),
     ]:

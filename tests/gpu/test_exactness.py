@@ -141,11 +141,14 @@ def test_the_order_of_threads_changes_no_bit(in_slices, emulated, method):
         *((route, "ward") for route in (Route.KD_TREE, Route.PRODUCTS, Route.BRUTE_FORCE)),
         *((route, "ward") for route in (Route.ROUNDS, Route.GENERIC_MATRIX, Route.GENERIC_CENTRES)),
         *((route, "average") for route in (Route.ROUNDS_ON_MATRIX, Route.GENERIC_ROWS)),
+        *((Route.MEMBER_BOUNDS, method) for method in ("average", "complete")),
     ],
 )
 def test_a_forced_route_runs_and_is_exact(by_lists, monkeypatch, forced, method):
     monkeypatch.setattr(CudaStrategy, "forced", {forced})
-    tree = agglo.cluster(data := sample("gaussian", 70, 3), method, device="cuda")
+    monkeypatch.setattr("agglo_kernels.cuda.strategy.LONG_LIST", 3)  # so that rounds search again
+    columns = 12 if forced is Route.MEMBER_BOUNDS else 3
+    tree = agglo.cluster(data := sample("gaussian", 70, columns), method, device="cuda")
     assert forced in tree.algorithm
     assert_exact(data, tree.linkage, method)
 

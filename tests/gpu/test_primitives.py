@@ -8,8 +8,8 @@ from scipy.spatial.distance import cdist
 
 from agglo_kernels.algorithms.state import Clusters, Neighbours, Points, Query
 from agglo_kernels.devices import backend_on
-from agglo_kernels.linkages import WARD
-from agglo_kernels.metrics import SQEUCLIDEAN
+from agglo_kernels.linkages import AVERAGE, COMPLETE, WARD
+from agglo_kernels.metrics import EUCLIDEAN, SQEUCLIDEAN
 from agglo_kernels.runtime.arrays import to_host
 from tests.gpu import emulator
 from tests.samples import KINDS, sample
@@ -137,3 +137,32 @@ def test_equal_rows_and_their_weights(trusted, device):
     weights = np.random.default_rng(0).random(700)
     sums = to_host(backend.points.sum_by(first, backend.xp.asarray(weights)))
     assert np.array_equal(sums, np.bincount(firsts[inverse], weights))
+
+
+@pytest.mark.parametrize("metric", [EUCLIDEAN, SQEUCLIDEAN])
+@pytest.mark.parametrize("method", [AVERAGE, COMPLETE])
+@pytest.mark.parametrize("kind", ["gaussian", "outlier", "tight-groups"])
+def test_members_give_lower_bounds(gpu, trusted, monkeypatch, kind, method, metric):
+    """Clusters of 1 to 150 members with unequal shares, in several slabs."""
+    monkeypatch.setattr(gpu.tiles, "SLAB_PAIRS", 2000)
+    backend, xp, random = backend_on("cuda"), gpu.cupy, np.random.default_rng(0)
+    sizes = np.r_[random.integers(1, 12, 30), 150, random.integers(1, 4, 40)]
+    n, starts = sizes.sum(), np.cumsum(sizes) - sizes
+    data, share, size = sample(kind, n, 40), random.random(n), np.zeros(n, "int64")
+    share /= np.add.reduceat(share, starts).repeat(sizes)
+    size[starts] = sizes
+    points = Points(xp.asarray(data), int(n), metric, 1.0)
+    clusters = Clusters.of_points(xp, method, points, xp.ones(n), True, points.values[:0])
+    clusters = clusters._replace(size=xp.asarray(size), share=xp.asarray(share))
+    lists, slots = Neighbours.empty(xp, n, 48, math.inf), xp.asarray(starts)
+    query = Query(clusters, lists, slots, slots, xp.arange(n, dtype="int32"))
+    finish(backend.search.bounded(query, None))
+    apart = cdist(data, data, "euclidean" if metric == EUCLIDEAN else "sqeuclidean")
+    fold, terms = (
+        (np.add, apart * np.outer(share, share)) if method == AVERAGE else (np.maximum, apart)
+    )
+    scores = fold.reduceat(fold.reduceat(terms, starts), starts, 1)
+    np.fill_diagonal(scores, np.inf)
+    other, bound = starts.searchsorted(to_host(lists.other)[starts]), to_host(lists.bound)[starts]
+    listed = assert_bounds_hold(other, bound, scores)
+    assert not to_host(lists.exact).any() and (kind != "gaussian" or (bound > 0.99 * listed).all())

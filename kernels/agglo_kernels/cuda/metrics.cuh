@@ -45,12 +45,18 @@ __device__ __noinline__ double irregular(const double* xs, const double* ys, Ind
         double x = xs[k], y = ys[k];
         if (x != x || y != y) continue;
         count++;
-        if (metric == BRAYCURTIS || metric == DICE) a += fabs(x - y), b += fabs(x + y);
-        else if (metric == JACCARD) a += fabs(x - y), b += greater(x, y);
-        else if (metric == JENSENSHANNON) a += divergence(x, y);
-        else if (metric == HAVERSINE) a += (x - y) * (x - y), b += (x + y) * (x + y);
-        else if (metric == CORRELATION) a = greater(a, x), b = greater(b, y);
-        else if (metric != COSINE) a = fold(metric == MINKOWSKI ? CHEBYSHEV : metric, a, x, y);
+        if (metric == BRAYCURTIS || metric == DICE)
+            a += fabs(x - y), b += fabs(x + y);
+        else if (metric == JACCARD)
+            a += fabs(x - y), b += greater(x, y);
+        else if (metric == JENSENSHANNON)
+            a += divergence(x, y);
+        else if (metric == HAVERSINE)
+            a += (x - y) * (x - y), b += (x + y) * (x + y);
+        else if (metric == CORRELATION)
+            a = greater(a, x), b = greater(b, y);
+        else if (metric != COSINE)
+            a = fold(metric == MINKOWSKI ? CHEBYSHEV : metric, a, x, y);
     }
     if (count == 0) return ENDLESS;
     if (metric == BRAYCURTIS || metric == DICE) return a / b;
@@ -60,12 +66,15 @@ __device__ __noinline__ double irregular(const double* xs, const double* ys, Ind
     if (metric == CHEBYSHEV) return a;
     double stretch = columns / count, xy = 0, xx = 0, yy = 0, x_sum = 0, y_sum = 0;
     bool angular = metric == COSINE || metric == CORRELATION;
-    if (!angular && metric != MINKOWSKI) return metric == EUCLIDEAN ? sqrt(a * stretch) : a * stretch;
+    if (!angular && metric != MINKOWSKI)
+        return metric == EUCLIDEAN ? sqrt(a * stretch) : a * stretch;
     for (Index k = 0; k < columns; k++) {
         double x = xs[k], y = ys[k];
         if (x != x || y != y) continue;
-        if (angular) x -= a, y -= b, xy += x * y, xx += x * x, yy += y * y, x_sum += x, y_sum += y;
-        else if (x != y) xy += pow(fabs(x - y) / a, p);
+        if (angular)
+            x -= a, y -= b, xy += x * y, xx += x * x, yy += y * y, x_sum += x, y_sum += y;
+        else if (x != y)
+            xy += pow(fabs(x - y) / a, p);
     }
     if (!angular) return a * pow(xy * stretch, 1 / p);
     if (metric == CORRELATION)
@@ -90,5 +99,6 @@ INLINE double point_distance(const Points& points, Index a, Index b) {
     for (Index k = 0; k < points.values.columns; k++)
         total = points.layout == BITS ? total + differing_bits(x[k], y[k])
                                       : fold(points.metric, total, x[k], y[k]);
-    return points.layout == BITS ? from_counts(points, a, b, total) : finished(points.metric, total);
+    return points.layout == BITS ? from_counts(points, a, b, total)
+                                 : finished(points.metric, total);
 }

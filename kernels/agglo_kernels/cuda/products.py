@@ -43,21 +43,32 @@ def records(size: int, *shape: int) -> Array:
     return cupy.empty(shape, f"complex{8 * size}")
 
 
-class _Quantized(NamedTuple):
+class Quantized(NamedTuple):
     panels: Array
     rows: Array
     slots: Array
 
     @classmethod
-    def of(cls, query: Query, frame: Frame, slots: Array) -> "_Quantized":
-        # In sorted data each next target would be nearer than the last, so they are shuffled.
-        stride = next(i for i in count(int(0.618 * len(slots))) if math.gcd(i, len(slots)) == 1)
-        height, depth = -(-len(slots) // PANEL), padded_depth(query.clusters.points)
-        panels, rows = records(16, height, PANEL * depth // 8), records(16, height * PANEL)
-        out = cls(panels, rows, cupy.empty(len(rows), "int32"))
-        source = query.clusters, frame, slots, len(slots), stride, query.groups
-        launch("quantize", WARP * len(rows), *source, query.lists.ceiling, out)
-        return out
+    def blank(cls, points: Points, count: int) -> "Quantized":
+        height = -(-count // PANEL)
+        panels = records(16, height, PANEL * padded_depth(points) // 8)
+        return cls(panels, records(16, height * PANEL), cupy.empty(height * PANEL, "int32"))
+
+    def turn_cost(self) -> int:
+        """Of these queries with one panel of targets, in the units of launch.SLICE."""
+        return int(len(self.rows) * (64 * PANEL + 8 * self.panels.shape[1]) // _SPEED_UP)
+
+    def threads_for(self, turns: int) -> int:
+        return len(self.panels) * min(-(-_BLOCKS // len(self.panels)), turns) * THREADS
+
+
+def _shuffled(query: Query, frame: Frame, slots: Array) -> Quantized:
+    """In sorted data each next target would be nearer than the last, and displace it."""
+    stride = next(i for i in count(int(0.618 * len(slots))) if math.gcd(i, len(slots)) == 1)
+    out = Quantized.blank(query.clusters.points, len(slots))
+    source = query.clusters, frame, slots, len(slots), stride, query.groups
+    launch("quantize", WARP * len(out.rows), *source, query.lists.ceiling, out)
+    return out
 
 
 def room_for_candidates(list_length: int) -> int:
@@ -69,18 +80,18 @@ def bounded_search(meter: WorkMeter, query: Query, frame: Frame) -> Steps[None]:
     clusters, lists, queries, targets, _ = query
     everyone = len(queries) == len(targets) == clusters.points.total
     divisor = _common_divisor(query) if everyone else None
-    asked = _Quantized.of(query, frame, queries)
-    offered = asked if divisor else _Quantized.of(query, frame, targets)
+    asked = _shuffled(query, frame, queries)
+    offered = asked if divisor else _shuffled(query, frame, targets)
     height, width = len(asked.panels), len(asked.rows)
     noted = records(8, room_for_candidates(lists.other.shape[1]), width)
     found = noted, cupy.zeros(width, "int32"), cupy.full(width, _FLOAT32_INFINITY, "int32")
     turns = height // 2 + 1 if divisor else len(offered.panels)
-    cost = height * PANEL * PANEL * (64 + clusters.points.values.shape[1]) // _SPEED_UP
+    cost = asked.turn_cost()
     launch("clear_lists", WARP * len(queries), lists, queries, len(queries))
     first = 0
     while first < turns:
         last = min(3 * first - bool(divisor), first + SLICE // cost + 1, turns) if first else 1
-        threads = height * min(-(-_BLOCKS // height), last - first) * THREADS
+        threads = asked.threads_for(last - first)
         if divisor:
             launch("filter_mutual_pairs", threads, asked, divisor, found, first, last)
         else:

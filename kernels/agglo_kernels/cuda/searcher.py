@@ -2,7 +2,7 @@
 
 from agglo_kernels.algorithms.routes import Route
 from agglo_kernels.algorithms.state import Clusters, Neighbours, Points, Query
-from agglo_kernels.cuda import kdtree, products, tiles
+from agglo_kernels.cuda import kdtree, members, products, tiles
 from agglo_kernels.cuda.launch import WARP, WorkMeter, launch
 from agglo_kernels.cuda.strategy import CudaStrategy
 from agglo_kernels.events import Steps
@@ -34,7 +34,8 @@ class CudaSearch:
             yield from kdtree.tree_search(self._meter, query, enough)
         else:
             self._frame = self._frame or products.Frame.around(query.clusters.points)
-            yield from products.bounded_search(self._meter, query, self._frame)
+            search = products if route is Route.PRODUCTS else members
+            yield from search.bounded_search(self._meter, query, self._frame)
         return query.queries
 
     def exact(self, query: Query) -> Steps[Array]:

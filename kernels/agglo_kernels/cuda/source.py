@@ -15,7 +15,15 @@ LEAF, TREE_COLUMNS = 16, 8
 
 OPTIONS = ("--std=c++17",)
 _FOLDER = Path(__file__).parent
-_HEADERS = ("state.cuh", "metrics.cuh", "scores.cuh", "list.cuh", "union.cuh", "quantized.cuh")
+_HEADERS = (
+    "state.cuh",
+    "metrics.cuh",
+    "scores.cuh",
+    "list.cuh",
+    "union.cuh",
+    "quantized.cuh",
+    "panels.cuh",
+)
 
 
 @cache

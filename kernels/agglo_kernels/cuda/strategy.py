@@ -32,6 +32,7 @@ class CudaStrategy(Strategy):
         return self.choose(
             (Route.KD_TREE, self.in_kd_order and self.allows_kd_tree(points), True),
             (Route.PRODUCTS, products and not clusters.by_members, True),
+            (Route.MEMBER_BOUNDS, products and clusters.by_members, True),
             (Route.BRUTE_FORCE, True, True),
         )
 

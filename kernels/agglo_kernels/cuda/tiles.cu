@@ -42,7 +42,7 @@ INLINE void sweep(const Points& points, const Tile& tile, Add add) {
                 y[i] = tile.shared[1][k][threadIdx.x % 16 + 16 * i];
             }
             FOR_EACH_PAIR
-                add(r, c, x[r], y[c]);
+            add(r, c, x[r], y[c]);
         }
     }
 }
@@ -61,8 +61,9 @@ INLINE void fill_tile(const Points& points, const Tile& tile, double* out, Index
         int row = threadIdx.x / 16 + 16 * r, column = threadIdx.x % 16 + 16 * c;
         if (row >= tile.height || column >= tile.width) continue;
         out[row * stride + column] =
-            METRIC == BIT_COUNT ? from_counts(points, tile.rows[row], tile.columns[column], total[r][c])
-                                : finished(METRIC, total[r][c]);
+            METRIC == BIT_COUNT
+                ? from_counts(points, tile.rows[row], tile.columns[column], total[r][c])
+                : finished(METRIC, total[r][c]);
     }
 }
 
@@ -71,7 +72,8 @@ INLINE void fill_pair_by_pair(const Points& points, const Tile& tile, double* ou
     int column = threadIdx.x % TILE;
     if (column >= tile.width) return;
 #pragma unroll 1
-    for (int row = threadIdx.x / TILE; row < lesser(tile.height, Index(TILE)); row += THREADS / TILE)
+    for (int row = threadIdx.x / TILE; row < lesser(tile.height, Index(TILE));
+         row += THREADS / TILE)
         out[row * stride + column] = point_distance(points, tile.rows[row], tile.columns[column]);
 }
 
@@ -133,7 +135,7 @@ KERNEL fold_columns(Clusters clusters, Span rows, Span columns, Table<double> sl
 
 // A warp offers one row of the slab to its query's list.
 KERNEL select_nearest(Clusters clusters, Neighbours lists, const Index* queries,
-                      const Index* targets, const int* groups, Table<double> bases) {
+                      const Index* targets, const int* groups, Table<double> bases, Index exact) {
     __shared__ List copies[THREADS / 32];
     if (warp_index() >= bases.rows) return;
     Index slot = queries[warp_index()];
@@ -160,7 +162,7 @@ KERNEL select_nearest(Clusters clusters, Neighbours lists, const Index* queries,
                 WHOLE_WARP, rival && list.precedes(target[i], score, list.length - 1));
             if (near) __syncwarp();
             for (; near; near &= near - 1) {
-                if (lane_index() == __ffs(near) - 1) list.insert(target[i], score, true);
+                if (lane_index() == __ffs(near) - 1) list.insert(target[i], score, exact);
                 __syncwarp();
             }
         }

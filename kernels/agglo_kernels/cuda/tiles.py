@@ -34,14 +34,19 @@ def distances(meter: WorkMeter, points: Points, rows: Array, columns: Array) -> 
 
 
 def exact_search(meter: WorkMeter, query: Query) -> Steps[None]:
+    return _sweep(meter, query.clusters, query.queries, query.targets, selection(query, exact=True))
+
+
+def selection(query: Query, exact: bool) -> Callable[[slice, slice, Array], None]:
+    """Empty the queries' lists, and give a function that offers them a slab."""
     clusters, lists, queries, targets, groups = query
 
     def select(rows: slice, columns: slice, bases: Array) -> None:
         slots = queries[rows], targets[columns]
-        launch("select_nearest", WARP * len(bases), clusters, lists, *slots, groups, bases)
+        launch("select_nearest", WARP * len(bases), clusters, lists, *slots, groups, bases, exact)
 
     launch("clear_lists", WARP * len(queries), lists, queries, len(queries))
-    return _sweep(meter, clusters, queries, targets, select)
+    return select
 
 
 def fill_scores(
@@ -67,19 +72,20 @@ def fill_scores(
     return _sweep(meter, clusters, *slots, keep, mirrored)
 
 
-class _Members(NamedTuple):
+class Members(NamedTuple):
     """The members of some clusters, end to end."""
 
     points: Array
+    owners: Array
     shares: Array
     edges: Array
     host_edges: Ints
 
     @classmethod
-    def of(cls, clusters: Clusters, slots: Array) -> "_Members":
-        points, _, ends = clusters.members_of(slots)
+    def of(cls, clusters: Clusters, slots: Array) -> "Members":
+        points, owners, ends = clusters.members_of(slots)
         host_edges = np.concatenate([[0], to_host(ends)])
-        return cls(points, clusters.share[points], cupy.asarray(host_edges), host_edges)
+        return cls(points, owners, clusters.share[points], cupy.asarray(host_edges), host_edges)
 
     def places(self, clusters: slice) -> range:
         return range(self.host_edges[clusters.start], self.host_edges[clusters.stop])
@@ -107,7 +113,7 @@ def _slab_that_fits() -> int:
     return min(max(1 << (free // 64).bit_length(), LEAST_SLAB), SLAB_PAIRS)
 
 
-def _slabs(
+def slabs(
     points: Points, most: int, rows: range, columns: range, upper: bool = False
 ) -> Iterator[tuple[slice, slice]]:
     """With `upper`, in thin bands that begin at the diagonal."""
@@ -134,9 +140,9 @@ def _sweep(
     """Hand over, slab by slab, the distances between centres or between members."""
     points, sides = clusters.points, None
     if clusters.by_members and len(targets) < points.total:
-        sides = _Members.of(clusters, queries), _Members.of(clusters, targets)
+        sides = Members.of(clusters, queries), Members.of(clusters, targets)
     most = SLAB_PAIRS if sides else _slab_that_fits()
-    for rows, columns in _slabs(points, most, range(len(queries)), range(len(targets)), upper):
+    for rows, columns in slabs(points, most, range(len(queries)), range(len(targets)), upper):
         meter.done, meter.total = rows.start, len(queries)
         if sides:
             bases = yield from _between_members(meter, clusters, sides, rows, columns)
@@ -149,13 +155,13 @@ def _sweep(
 def _between_members(
     meter: WorkMeter,
     clusters: Clusters,
-    sides: tuple[_Members, _Members],
+    sides: tuple[Members, Members],
     rows: slice,
     columns: slice,
 ) -> Steps[Array]:
     (down, across), points, width = sides, clusters.points, columns.stop - columns.start
     bases = cupy.empty((rows.stop - rows.start) * width)
-    for some, others in _slabs(points, SLAB_PAIRS, down.places(rows), across.places(columns)):
+    for some, others in slabs(points, SLAB_PAIRS, down.places(rows), across.places(columns)):
         slab = yield from distances(meter, points, down.points[some], across.points[others])
         (top, tall), (left, wide) = down.span(some), across.span(others)
         corner = bases[(top - rows.start) * width + left - columns.start :]

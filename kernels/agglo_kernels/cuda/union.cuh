@@ -22,7 +22,8 @@ INLINE void merge_pair(const Clusters& clusters, Index a, Index b, double score)
         double mean = p * clusters.variance[a] + q * clusters.variance[b];
         // The mean squared distance between members, less both variances, is that of the centres.
         if (clusters.points.squared)
-            clusters.variance[a] = mean - p * q * score * (clusters.divisor[a] + clusters.divisor[b]);
+            clusters.variance[a] =
+                mean - p * q * score * (clusters.divisor[a] + clusters.divisor[b]);
         else if ((method == AVERAGE || method == WEIGHTED) && !clusters.by_members)
             clusters.variance[a] = mean + p * q * apart;
         clusters.residue_norm[a] = residue_norm, clusters.mass[a] += clusters.mass[b];
