@@ -6,7 +6,7 @@ QUICK := tests/kernels tests/tree tests/tables tests/test_imports.py -m "not slo
 
 EMULATED := $(BIN)/python -m tests.gpu.emulator
 
-.PHONY: demo test test-gpu test-quick lint stubs bench bench-features faults gpu
+.PHONY: demo test test-gpu test-gpu-sanitized test-quick lint stubs bench bench-features faults gpu
 
 demo: .venv/base-installed
 	$(BIN)/python examples/demo.py
@@ -19,10 +19,16 @@ test: .venv/dev-installed
 ifeq ($(shell uname -sm),Linux x86_64)
 test-gpu: .venv/dev-installed .tools/cupy/installed
 	$(EMULATED) $(BIN)/pytest -q tests/gpu
+	EMULATOR_CAPABILITY=75 $(EMULATED) $(BIN)/pytest -q tests/gpu/test_primitives.py
 else
 test-gpu:
 	@echo "skipped: the emulated GPU needs x86-64 Linux"
 endif
+
+test-gpu-sanitized: .venv/dev-installed .tools/cupy/installed
+	CXXFLAGS='-O1 -fsanitize=address' $(EMULATED) env ASAN_OPTIONS=detect_leaks=0 \
+	  LD_PRELOAD="$$(g++ -print-file-name=libasan.so) $$(g++ -print-file-name=libstdc++.so)" \
+	  $(BIN)/pytest -qs tests/gpu -k 'test_primitives or test_work_cut_into_slices'
 
 # The kernels, trees and tables in this process: no server, browser, GPU or Dask.
 test-quick: .venv/dev-installed

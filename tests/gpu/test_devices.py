@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+import traceback
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -203,6 +204,20 @@ def test_a_job_that_raises_gives_its_memory_back(gpu, by_lists, pools, monkeypat
     assert ("in failing" in str(getattr(caught.value, "__notes__", ""))) == (
         kind is ZeroDivisionError
     )
+
+
+def test_the_callers_own_errors_keep_their_tracebacks(trusted):
+    def failing(_):
+        raise ZeroDivisionError
+
+    try:
+        agglo.cluster(DATA, device="cuda", on_merge=failing)
+    except ZeroDivisionError as error:
+        with pytest.raises(agglo.InputError):
+            agglo.cluster(DATA * np.nan, device="cuda")
+        assert traceback.extract_tb(error.__traceback__)[-1].name == "failing"
+    else:
+        pytest.fail("the callback's error was lost")
 
 
 def test_a_job_that_fills_the_card_gives_its_memory_back(gpu, by_lists, emulated, monkeypatch):

@@ -1,5 +1,6 @@
 """What surrounds a job on a GPU: its device and memory, its upload, and CUDA's errors."""
 
+import sys
 import traceback
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager
@@ -44,28 +45,29 @@ def on_device(index: int, steps: Generator[Any, None, Any]) -> Generator[Any, No
 
     try:
         while True:
-            with ours():
-                try:
+            callers_error = sys.exception()
+            try:
+                with ours():
                     step = next(steps)
-                except StopIteration as finished:
-                    return finished.value
+            except StopIteration as finished:
+                return finished.value
+            except BaseException as error:
+                _drop_frames(error, until=callers_error)
+                raise
             yield step
-    except BaseException as error:
-        _drop_frames(error)
-        raise
     finally:
         with ours():
             steps.close()
             pool.free_all_blocks()
 
 
-def _drop_frames(error: BaseException | None) -> None:
+def _drop_frames(error: BaseException | None, until: BaseException | None) -> None:
     """A traceback's frames hold the job's arrays. That of an unforeseen error is kept as text."""
-    while error is not None:
+    while error is not None and error is not until:
         if isinstance(error, Exception) and not isinstance(error, InputError | MemoryError):
             error.add_note("".join(traceback.format_tb(error.__traceback__)).rstrip())
         error.__traceback__ = None
-        error = error.__cause__ or error.__context__
+        error = error.__context__
 
 
 def wait_for(array: Array) -> None:
