@@ -7,7 +7,6 @@ import numpy as np
 
 from agglo import mixed
 from agglo.containers import Observations, is_a
-from agglo.whole_numbers import is_large, remainders_of
 from agglo_kernels.errors import InputError
 from agglo_kernels.runtime.arrays import Array
 
@@ -46,14 +45,8 @@ def from_frame(frame: Any, wanted: Sequence[str] | None) -> Observations:
                 f"column {vectors[0].name!r:.80} holds vectors: pass that column alone"
             )
         return Observations(vectors[0].cells, names)
-    values = np.empty((len(columns), len(frame))).T
-    remainders = None
-    for place, (name, cells, _) in enumerate(columns):
-        values[:, place] = mixed.numbers(cells, name)
-        if cells.dtype.kind not in "bf" and is_large(np.nan_to_num(values[:, place])):
-            remainders = np.zeros(values.shape) if remainders is None else remainders
-            remainders[:, place] = remainders_of(cells, values[:, place])
-    remainders = remainders if remainders is not None and remainders.any() else None
+    parts = [mixed.numbers(cells, name) for name, cells, _ in columns]
+    values, remainders = mixed.joined(parts, len(frame))
     if len(getattr(frame, "shape", ())) < 2:  # one column alone: points on a line
         return Observations(
             values[:, 0], names, None, None if remainders is None else remainders[:, 0]

@@ -1,5 +1,6 @@
 """From whatever holds a user's numbers to an array, with the names of its rows and columns."""
 
+import sys
 from collections.abc import Sequence
 from typing import Any
 
@@ -57,7 +58,10 @@ def observations(data: Any, wanted: Sequence[str] | None = None) -> Observations
 def mixed_observations(
     data: Any, categorical: Sequence[str | int], wanted: Sequence[str] | None = None
 ) -> Observations:
-    """For Gower's distance: text, booleans and the `categorical` columns become codes."""
+    """For Gower's distance: text, booleans and the `categorical` columns become codes.
+
+    With `wanted`, no column is taken for ids. If it is empty, all are read, by place alone.
+    """
     known: mixed.Categories = {}
     names: Sequence[str] | None
     headings: Sequence[str] | None
@@ -65,17 +69,19 @@ def mixed_observations(
         names, columns = columns_of(data, wanted)
         headings = headings_of(data, columns)
     else:
-        plain = isinstance(data, list | tuple) or (
-            type(data) is np.ndarray and data.dtype.kind in "bOUS"
-        )
-        given = Observations(np.asarray(data, object)) if plain else observations(data)
+        plain = (
+            isinstance(data, list | tuple) and not isinstance(data, Observations | Structured)
+        ) or (type(data) is np.ndarray and data.dtype.kind in "bOUS")
+        given = Observations(_as_objects(data)) if plain else observations(data)
+        if not (plain or categorical):
+            return given
         values = given.values.toarray() if is_sparse(given.values) else given.values
-        if not (plain or categorical) or values.ndim not in (1, 2) or not values.size:
+        if values.ndim not in (1, 2) or not values.size:
             return given
         names, headings, known = given.names, given.columns, given.categories or {}
         table = to_host(values).reshape(len(values), -1)
         columns = [Column(str(place), cells) for place, cells in enumerate(table.T)]
-    named = mixed.places_of(categorical, headings, len(columns))
+    named = mixed.places_of(categorical, None if wanted == () else headings, len(columns))
     kept, parts, categories = list[int](), [], {}
     for place, (name, cells, declared) in enumerate(columns):
         if cells.ndim > 1:
@@ -94,9 +100,14 @@ def mixed_observations(
             f"column {min({*range(len(columns))} - {*kept})} only names the rows: leave it out"
         )
     headings = headings and [headings[place] for place in kept]
-    return Observations(
-        np.column_stack(parts or [np.empty((len(data), 0))]), names, headings, None, categories
-    )
+    table, remainders = mixed.joined(parts, len(columns[0].cells) if columns else len(data))
+    return Observations(table, names, headings, remainders, categories)
+
+
+def _as_objects(data: Any) -> Array:
+    """With None for each of the gaps that pandas leaves in `to_numpy` and `tolist`."""
+    cells, pandas = np.asarray(data, object), sys.modules.get("pandas")
+    return cells if pandas is None else np.where(pandas.isna(cells), np.array(None), cells)
 
 
 def _from_anndata(data: Any) -> Observations:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, TypedDict, Unpack
 from agglo.compact import compact
 from agglo.graphs import graph_input
 from agglo.inputs import is_table, mixed_observations, observations
+from agglo.mixed import listed
 from agglo.source import Source
 from agglo.whole_numbers import moved_towards_zero
 from agglo_kernels.errors import InputError
@@ -55,11 +56,11 @@ def job_input(
         if data.lookalike and options.metric is None:
             raise InputError(data.lookalike)
         weights = data.weights if weights is None else weights
-    categorical, origin = kind.get("categorical"), None
+    categorical, origin = listed(kind.get("categorical")), None
     if options.metric == "gower":
-        given = mixed_observations(data, () if categorical is None else categorical)
+        given = mixed_observations(data, categorical)
         task = replace(task, options=replace(options, categorical=tuple(given.categories or ())))
-    elif (given := observations(data)).categories or (categorical is not None and len(categorical)):
+    elif (given := observations(data)).categories or categorical:
         raise InputError('columns of categories need metric="gower"')
     values = given.values
     if given.remainders is not None:

@@ -3,10 +3,12 @@
 import logging
 import re
 from collections.abc import Sequence
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 
+from agglo.whole_numbers import is_large, remainders_of
 from agglo_kernels.errors import InputError
 from agglo_kernels.prepare.intake import as_numbers
 from agglo_kernels.runtime.arrays import Floats
@@ -16,17 +18,33 @@ Categories = dict[int, list[str]]
 
 _NAMES_ROWS = re.compile(r"(?i:(.*[\W_])?(uu)?id|name)|.*[a-z]I[Dd]").fullmatch
 _TOO_MANY_TO_BE_CHANCE = 20
+_MICROSECOND = np.timedelta64(1, "us")
 
 
-def places_of(
-    categorical: Sequence[str | int], columns: Sequence[str] | None, width: int
-) -> set[int]:
-    places: dict[str | int, int] = {name: place for place, name in enumerate(columns or ())}
+def listed(categorical: Any) -> list[Any]:
+    """From one name or place, or any collection of them."""
+    if categorical is None:
+        return []
+    return [categorical] if isinstance(categorical, str | Integral) else list(categorical)
+
+
+def places_of(categorical: Sequence[Any], columns: Sequence[str] | None, width: int) -> set[int]:
+    """Of columns given by name, by place, or by a truth value for each."""
+    if any(isinstance(name, bool | np.bool_) for name in categorical):
+        if len(categorical) != width:
+            raise InputError(f"categorical has {len(categorical)} truth values for {width} columns")
+        return {place for place, chosen in enumerate(categorical) if chosen}
+    places: dict[Any, int] = {name: place for place, name in enumerate(columns or ())}
     places |= {place: place for place in range(width)}
-    wanted = [categorical] if isinstance(categorical, str) else categorical
-    if unknown := [name for name in wanted if name not in places]:
-        raise InputError(f"categorical names the column {unknown[0]!r:.80}, which the data lacks")
-    return {places[name] for name in wanted}
+    for name in categorical:
+        if not isinstance(name, str) and places.get(str(name), name) != name:
+            raise InputError(
+                f"a number in categorical is a place, but {name} is also another column's heading: "
+                f"give the heading as text, {str(name)!r}"
+            )
+        if name not in places:
+            raise InputError(f"categorical names the column {name!r:.80}, which the data lacks")
+    return {places[name] for name in categorical}
 
 
 def is_category(cells: Any) -> bool:
@@ -61,10 +79,34 @@ def coded(cells: Any) -> tuple[Floats, list[str]]:
     return np.array(found, np.float64), texts
 
 
-def numbers(cells: Any, name: str | int) -> Floats:
-    if cells.dtype.kind in "mM":  # only differences count, so any unit serves
-        return np.where(np.isnat(cells), np.nan, cells.view(np.int64) - cells.view(np.int64).max())
-    return np.asarray(as_numbers(cells, f"column {name!r:.80}"), np.float64)
+def numbers(cells: Any, name: str | int) -> tuple[Floats, Floats | None]:
+    """A column as float64, and what that rounded off, if anything.
+
+    Times count microseconds from 1970, so that those of any two tables can be compared.
+    """
+    remainders = None
+    if cells.dtype.kind in "mM":
+        whole = cells.astype(f"{cells.dtype.kind}8[us]")
+        values = np.where(np.isnat(cells), np.nan, whole.view(np.int64))
+        remainders = np.nan_to_num((cells - whole) / _MICROSECOND)
+    else:
+        values = np.asarray(as_numbers(cells, f"column {name!r:.80}"), np.float64)
+        if cells.dtype.kind not in "bf" and is_large(np.nan_to_num(values)):
+            remainders = remainders_of(cells, values)
+    return values, remainders if remainders is not None and remainders.any() else None
+
+
+def joined(
+    parts: Sequence[tuple[Floats, Floats | None]], rows: int
+) -> tuple[Floats, Floats | None]:
+    """The same for a table, from its columns."""
+    values, remainders = np.empty((len(parts), rows)).T, None
+    for place, (column, rest) in enumerate(parts):
+        values[:, place] = column
+        if rest is not None:
+            remainders = np.zeros(values.shape) if remainders is None else remainders
+            remainders[:, place] = rest
+    return values, remainders
 
 
 def recoded(values: Floats, own: Categories, known: Categories) -> Floats:

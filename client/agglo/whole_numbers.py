@@ -49,7 +49,7 @@ def moved_towards_zero(
     values: Floats, remainders: Floats, options: Options
 ) -> tuple[Floats, Floats | None]:
     """Rows with the distances of values + remainders, and what each column was moved by."""
-    by_columns = options.scale in ("standard", "minmax")
+    by_columns = options.scale in ("standard", "minmax") or options.metric == "gower"
     metric = options.resolved().metric_properties
     ratios_only = options.scale == "unit" or not (metric.differences or metric.centred)
     if (ratios_only and not by_columns) or values.ndim > 2 or np.isinf(values).any():

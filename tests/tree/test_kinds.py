@@ -74,6 +74,49 @@ def test_new_rows_are_matched_by_column_names_and_the_texts_of_categories():
     assert agglo.cluster(old[["size"]]).assign(old, new, k=2).tolist() == [0, 1, 0]
 
 
+@pytest.mark.parametrize("unit", ["s", "ns"])
+def test_new_dates_are_compared_with_the_old_whatever_their_unit(unit):
+    days = np.array(["2020-01-01", "2020-01-02", "2021-01-01", "2021-01-02"], "M8[us]")
+    old = pd.DataFrame({"joined": days})
+    tree = agglo.cluster(old, metric="gower")
+    assert tree.assign(old, old[:2].astype(f"M8[{unit}]"), k=2).tolist() == [0, 0]
+
+
+@pytest.mark.parametrize("dtype", ["M8[ns]", "m8[ns]", "int64"])
+def test_gowers_distance_keeps_nanoseconds(dtype):
+    steps = np.array([0, 1, 7, 10])
+    frame = pd.DataFrame({"at": (steps + 1_700_000_000_000_000_995).astype(dtype)})
+    apart = agglo.distances(frame, metric="gower")
+    np.testing.assert_allclose(apart, abs(steps[:, None] - steps) / 10, 1e-9)
+    tree = agglo.cluster(frame, metric="gower")
+    assert tree.assign(frame, frame[1:3], k=4).tolist() == [1, 2]
+
+
+def test_gowers_distance_of_arrays():
+    numbers, codes = kinds.customers(30, 2, 2)
+    data, expected = np.c_[numbers, codes], gower_distances(numbers, codes)
+    for categorical in (np.array([2, 3]), [False, False, True, True], np.arange(4) > 1):
+        apart = agglo.distances(data, metric="gower", categorical=categorical)
+        np.testing.assert_allclose(apart, expected, atol=1e-15)
+    assert agglo.cluster(data, metric="gower", categorical=2).options.categorical == (2,)
+    tree = agglo.cluster(numbers, "average", "gower")
+    assert np.array_equal(agglo.linkage(numbers, "average", "gower"), tree.linkage)
+    model = agglo.AgglomerativeClustering(metric="gower", linkage="average").fit(numbers)
+    assert np.array_equal(model.tree_.linkage, tree.linkage)
+    assert np.array_equal(model.predict(numbers[:5]), model.labels_[:5])
+    cells = [[0, "a"], [pd.NA, "b"], [4, "a"], [1, "a"]]
+    assert agglo.distances(cells, metric="gower")[0].tolist() == [0, 1, 0.5, 0.125]
+
+
+def test_unclear_choices_of_categories_are_refused():
+    frame = pd.DataFrame(np.eye(3), columns=[1, 2, 3])
+    with pytest.raises(agglo.InputError, match="give the heading as text, '2'"):
+        agglo.cluster(frame, metric="gower", categorical=[2])
+    with pytest.raises(agglo.InputError, match="2 truth values for 3 columns"):
+        agglo.cluster(frame, metric="gower", categorical=[True, False])
+    assert agglo.cluster(frame, metric="gower", categorical=["2"]).options.categorical == (1,)
+
+
 VECTORS = sample("blobs", 20, 5)
 
 
