@@ -65,7 +65,7 @@ def customers(rows, categories=6, levels=5):
 
 TEXT = "average:cosine ward:euclidean single:euclidean"
 FIELDS = " ".join(
-    f"average:{name}" for name in ("canberra", "braycurtis", "seuclidean", "mahalanobis")
+    f"average:{name}" for name in ("canberra", "braycurtis", "seuclidean")
 )
 # title, input, linkage:metric pairs, the peer's distances (fastcluster then clusters them)
 ROWS = [
@@ -96,8 +96,8 @@ ROWS = [
         by_products,
     ),
     ("wide 6,000 x 3,000", lambda: sample("blobs", 6000, 3000), "complete:euclidean", by_products),
-    ("mixed 10,000 x (8 + 6)", lambda: customers(10_000), "average:gower complete:gower", by_gower),
-    ("mixed 6,000 x (8 + 40)", lambda: customers(6000, 40, 50), "average:gower", by_gower),
+    ("mixed 10,000 x (8 + 6)", lambda: customers(10_000), "average:gower", by_gower),
+    ("mixed 2,500 x (8 + 40)", lambda: customers(2500, 40, 50), "complete:gower", by_gower),
     (
         "5% gaps 20,000 x 32",
         lambda: kinds.with_gaps(sample("blobs", 20_000, 32), 0.05),
