@@ -48,6 +48,8 @@ bench: .venv/bench-installed
 	$(BIN)/python -m benchmarks.clustering $(PARTS) $(if $(DATA),--data $(DATA))
 
 bench-features: .venv/bench-installed
+	$(BIN)/python -m benchmarks.kinds
+	$(BIN)/python -m benchmarks.graphs
 	$(BIN)/python -m benchmarks.service
 	$(BIN)/python -m benchmarks.trees
 	$(BIN)/python -m benchmarks.pictures

@@ -23,7 +23,8 @@ class Features(NamedTuple):
         """Not for precomputed distances. Unnamed columns count from `first_row`."""
         rows: Array = fitted.original_rows(tree, data)
         numbers = range(first_row, first_row + rows.shape[1])
-        names = tree.columns or observations(data).columns or [f"Column {n}" for n in numbers]
+        given = tree.columns or (None if tree.options.categorical else observations(data).columns)
+        names = given or [f"Column {n}" for n in numbers]
         categories = fitted.categories_of(tree, data) if tree.options.categorical else {}
         return cls(rows, list(map(str, names)), categories)
 

@@ -27,6 +27,9 @@ def linkage(
 
     A metric that only SciPy knows, or a function of two rows, goes through `pdist`.
     """
+    if metric == "gower":  # its columns need not be numbers
+        tree = cluster(y, method, "gower", device=device)
+        return (tree.optimal_order(y) if optimal_ordering else tree).linkage
     given = observations(y)
     values = given.values
     if len(values.shape) == 1:

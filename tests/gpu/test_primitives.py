@@ -30,7 +30,7 @@ def search(backend, data, mass, groups, exact=False):
     xp, n = backend.xp, len(data)
     points = Points(xp.asarray(data), n, SQEUCLIDEAN, 1.0)
     if backend.strategy.allows_kd_tree(points):
-        order = finish(backend.search.kd_order(points, xp.arange(n)))
+        order = finish(backend.search.nearby_order(points, xp.arange(n)))
         data, points = data[to_host(order)], points._replace(values=points.values[order])
     clusters = Clusters.of_points(xp, WARD, points, xp.asarray(mass), False, points.values)
     lists = Neighbours.empty(xp, n, backend.strategy.list_length(clusters), math.inf)

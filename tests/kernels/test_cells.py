@@ -41,3 +41,14 @@ def test_clustered_data_takes_cells_and_noise_does_not(monkeypatch, method, metr
     assert Route.CELLS not in agglo.cluster(sample("gaussian", 12_000, 24), "single").algorithm
     monkeypatch.setattr("agglo_kernels.cpu.strategy._CELL_POINTS", np.inf)
     np.testing.assert_allclose(tree.linkage, agglo.cluster(data, method, metric).linkage, 1e-12)
+
+
+def test_the_trial_leaves_nothing_behind_when_equal_rows_shift_the_slots(monkeypatch):
+    random = np.random.default_rng(0)
+    data = 10 * random.normal(size=(3, 24))[random.integers(3, size=16_000)]
+    data += random.normal(size=data.shape)
+    data[1] = data[0]
+    tree = agglo.cluster(data, device="cpu")
+    assert Route.CELLS in tree.algorithm
+    monkeypatch.setattr("agglo_kernels.cpu.strategy._CELL_POINTS", np.inf)
+    np.testing.assert_allclose(tree.linkage, agglo.cluster(data, device="cpu").linkage, 1e-12)

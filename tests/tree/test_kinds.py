@@ -146,3 +146,10 @@ def test_anndata_is_known_by_its_attributes():
     tree = agglo.cluster(SimpleNamespace(X=matrix, obs_names=cells, var_names=range(400)))
     assert tree.names == cells and tree.columns[-1] == "399"
     assert np.array_equal(tree.linkage, agglo.cluster(matrix).linkage)
+
+
+def test_text_without_headings_has_a_summary_and_a_linkage():
+    rows = [(1, "red"), (3, "red"), (5, "blue"), (6, "blue")]
+    tree = agglo.cluster(rows, metric="gower")
+    assert [cluster.size for cluster in tree.summary(rows, k=2)] == [2, 2]
+    assert np.array_equal(agglo.linkage(rows, "average", "gower"), tree.linkage)

@@ -29,7 +29,7 @@ class SearchKernels(Protocol):
     def close(self) -> None:
         """Give back what the searches held. The job may then start another run."""
 
-    def kd_order(self, points: Points, rows: Array) -> Steps[Array]:
+    def nearby_order(self, points: Points, rows: Array) -> Steps[Array]:
         """These rows with nearby points together. The caller makes that the order of the slots."""
 
     def bounded(self, query: Query, enough: Array) -> Steps[Array | None]:

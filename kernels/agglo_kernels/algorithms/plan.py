@@ -56,7 +56,7 @@ def _find_merges(
         del first
     few = strategy.takes_whole_matrix(points, len(rows), LINKAGE_TABLE[method])
     if not few and strategy.orders_rows(points, len(rows)):
-        rows = yield from backend.search.kd_order(points, rows)
+        rows = yield from backend.search.nearby_order(points, rows)
     if reordered := rows is not everyone:
         points, mass = (yield from _taken(points, rows)), mass[rows]
     del everyone

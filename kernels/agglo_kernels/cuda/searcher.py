@@ -21,7 +21,7 @@ class CudaSearch:
     def close(self) -> None:
         self._frame, self._strategy.in_kd_order = None, False
 
-    def kd_order(self, points: Points, rows: Array) -> Steps[Array]:
+    def nearby_order(self, points: Points, rows: Array) -> Steps[Array]:
         self._strategy.in_kd_order = True
         return rows[(yield from kdtree.tree_order(self._meter, points.values[rows]))]
 

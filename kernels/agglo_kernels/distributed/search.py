@@ -37,7 +37,7 @@ class DaskKernels:
         self._connection, self._local, self._device = connection, local, device
         self._strategy = strategy
         self._replicas: dict[bool, Replicas] = {}
-        self.kd_order, self.both_ways = local.search.kd_order, local.search.both_ways
+        self.nearby_order, self.both_ways = local.search.nearby_order, local.search.both_ways
         self.refine, self.on_few_points = local.search.refine, local.generic.on_few_points
 
     def close(self) -> None:

@@ -57,11 +57,11 @@ class CellSearch:
         bound_cells(cells, alone, points.values, probes, groups, aligned(BATCH, PANEL), bounds)
         # The sample's extents fall short of the true ones, which the first search soon shows.
         search.share = float((bounds <= reach).mean(axis=0) @ np.diff(cells.starts)) / len(sample)
+        search._size_when_placed[:] = 0  # the job may yet give these rows other slots
         return search
 
     def order(self, points: Points, rows: Array) -> Steps[Array]:
-        """These rows by cell. That becomes the order of the slots, so all are placed anew."""
-        self._size_when_placed[:] = 0
+        """These rows by cell."""
         cell, _ = yield from self._seeds.nearest(self._executor, points.values, rows)
         return rows[cell.astype(np.uint16).argsort(kind="stable")]
 

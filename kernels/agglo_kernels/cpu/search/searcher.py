@@ -38,7 +38,7 @@ class CpuSearch:
         self._cells: CellSearch | None = None
         self._strategy.kd_tree_share = self._strategy.cell_share = None
 
-    def kd_order(self, points: Points, rows: Array) -> Steps[Array]:
+    def nearby_order(self, points: Points, rows: Array) -> Steps[Array]:
         if not self._strategy.allows_kd_tree(points):
             cells = yield from self._try_cells(points, rows)
             return (yield from cells.order(points, rows)) if self._strategy.has_cells() else rows
