@@ -64,9 +64,7 @@ def customers(rows, categories=6, levels=5):
 
 
 TEXT = "average:cosine ward:euclidean single:euclidean"
-FIELDS = " ".join(
-    f"average:{name}" for name in ("canberra", "braycurtis", "seuclidean")
-)
+FIELDS = " ".join(f"average:{name}" for name in ("canberra", "braycurtis", "seuclidean"))
 # title, input, linkage:metric pairs, the peer's distances (fastcluster then clusters them)
 ROWS = [
     (
