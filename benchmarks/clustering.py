@@ -44,7 +44,7 @@ OTHER_INPUTS = [
     *("uniform 10000 3", "gaussian 10000 8", "duplicates 10000 12", "sorted 10000 24"),
     *("binary 10000 64", "gaussian 10000 128", "blobs 2000 300", "gaussian 5000 1536"),
 ]
-GROWTH = [("blobs 100000 2", "single ward centroid"), ("blobs 20000 32", ALL)]
+GROWTH = [("blobs 100000 2", "single complete ward centroid"), ("blobs 20000 32", ALL)]
 FOUR = "single average ward centroid"
 ENOUGH = 2.0
 """Seconds of runs, after which a peer gets no further turn and agglo no extra one."""

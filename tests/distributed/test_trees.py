@@ -108,6 +108,7 @@ def test_the_coordinator_makes_no_pass_over_the_members(pair, monkeypatch, metho
         (pdist(sample("blobs", 1100, 20)), {"metric": "precomputed"}, "precomputed"),
         (sample("blobs", 50, 20), {}, "50 rows"),
         (sample("blobs", 1100, 2), {}, "k-d tree"),
+        (sample("blobs", 1100, 2), {"method": "complete", "metric": "seuclidean"}, "k-d tree"),
     ],
 )
 def test_jobs_that_stay_on_the_coordinator_say_so(pair, caplog, data, options, reason):

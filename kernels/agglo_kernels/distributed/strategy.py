@@ -5,6 +5,7 @@ import math
 from agglo_kernels.algorithms.routes import Route, Strategy
 from agglo_kernels.algorithms.state import Clusters, Points, Query
 from agglo_kernels.distributed import blocks
+from agglo_kernels.metrics import METRIC_TABLE, kernel_for
 from agglo_kernels.options import Options
 from agglo_kernels.runtime.arrays import Array
 from agglo_kernels.runtime.memory import MATRIX_BYTES
@@ -22,7 +23,8 @@ def reason_to_stay(shape: tuple[int, ...], options: Options, local: Strategy) ->
         return "precomputed distances take longer to send than to search"
     if shape[0] <= local.few_rows:
         return f"{shape[0]:,} rows are too few to share"
-    if metric.box_power is not None and (len(shape) == 1 or shape[1] <= _FEW_COLUMNS):
+    kernel = METRIC_TABLE[kernel_for(metric, options.linkage)[0]]
+    if kernel.box_power is not None and (len(shape) == 1 or shape[1] <= _FEW_COLUMNS):
         return f"up to {_FEW_COLUMNS} columns are quicker to search in one k-d tree"
     return None
 
