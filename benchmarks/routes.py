@@ -33,6 +33,8 @@ WAYS = {
     "rounds only": forcing(Route.ROUNDS),
     "cells": forcing(Route.CELLS),
     "no cells": lambda: patch.object(strategy, "_CELL_POINTS", np.inf),
+    "gram": forcing(Route.GRAM),
+    "no gram": lambda: patch.object(strategy, "GRAM_COLUMNS", np.inf),
     "filter": forcing(Route.CENTRE_FILTER),
     "no filter": lambda: patch.object(strategy, "CENTRE_FILTER_POINTS", np.inf),
 }
@@ -43,7 +45,7 @@ PARTS = {
         ("k-d tree", "products", "brute force"),
         [(f"gaussian 20000 {d}", "ward centroid") for d in (3, 6, 16)],
     ),
-    "wide": (("matrix", "lists"), [(f"blobs 2000 {d}", "ward average") for d in (600, 2000)]),
+    "wide": (("gram", "no gram"), [(f"blobs 5000 {d}", "ward single") for d in (500, 5000)]),
     "members": (
         ("early matrix", "rounds only", "brute force"),
         [(f"blobs 12000 {d}", "average") for d in (2, 64)],
