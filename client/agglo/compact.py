@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from agglo.inputs import is_sparse
+from agglo.containers import is_sparse
 from agglo_kernels.errors import InputError
 from agglo_kernels.options import Options
 from agglo_kernels.point_forms import BITS_FORM, takes_bits, takes_sparse
@@ -34,6 +34,11 @@ def compact(values: Any, options: Options) -> Any:
     if values.size and takes_bits(resolved := options.resolved()):
         return _bits(values, resolved) or values
     return values
+
+
+def float_type(dtype: Any) -> str:
+    """The kernels compute in float64, so numbers travel as float32 wherever that loses nothing."""
+    return "<f4" if np.can_cast(dtype, np.float32) else "<f8"
 
 
 def densified(matrix: Any) -> Array:
@@ -65,19 +70,18 @@ def _from_sparse(matrix: Any, options: Options) -> Any:
     has_gaps = options.missing is not None and np.isnan(rows.data).any()
     if density >= _DENSE_IS_QUICKER or has_gaps or not takes_sparse(options):
         return densified(rows)
-    values = rows.data.astype("<f4" if np.can_cast(rows.dtype, np.float32) else "<f8", copy=False)
+    values = rows.data.astype(float_type(rows.dtype), copy=False)
     arrays = {"starts": rows.indptr, "columns": rows.indices, "values": values}
     return Structured(SPARSE_FORM, rows.shape, arrays)
 
 
 def _bits(table: Any, options: Options) -> Structured | None:
     """None if bits would lose a gap, a fault, or under hamming a value besides 0 and 1."""
-    count, width = table.shape
+    (count, width), binary = table.shape, options.metric_properties.binary
     bits, step = np.empty((count, -(-width // 8)), np.uint8), _PIECE_CELLS // width + 1
     for first in range(0, count, step):
         rows = table[first : first + step]
         rows = rows.toarray() if is_sparse(rows) else rows
-        binary = options.metric_properties.binary
         if not (np.isfinite(rows) if binary else (rows == 0) | (rows == 1)).all():
             return None
         bits[first : first + step] = packed_bits(rows)

@@ -9,8 +9,9 @@ import numpy as np
 
 from agglo.calls import cluster
 from agglo.compact import densified
+from agglo.containers import Observations, is_sparse
 from agglo.estimator_graph import along_edges, edges_among, in_one_piece
-from agglo.inputs import Observations, is_large, is_sparse, observations
+from agglo.inputs import observations
 from agglo.scikit_learn import (
     BaseEstimator,
     ClusterMixin,
@@ -21,6 +22,7 @@ from agglo.scikit_learn import (
 )
 from agglo.scipy_linkage import condensed_distances
 from agglo.tree import Tree
+from agglo.whole_numbers import is_large
 from agglo_kernels.analysis.cuts import check_count, check_cut
 from agglo_kernels.analysis.nodes import children, node_starts
 from agglo_kernels.errors import InputError

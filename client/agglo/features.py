@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from agglo import fitted
-from agglo.inputs import is_sparse, is_table, observations
+from agglo.containers import is_sparse, is_table
+from agglo.inputs import observations
 from agglo.other_columns import Column
 from agglo.tree_data import TreeData
 from agglo_kernels.runtime.arrays import Array

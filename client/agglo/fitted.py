@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from agglo.compact import compact, densified
-from agglo.inputs import Observations, is_sparse, mixed_observations, observations
+from agglo.containers import Observations, is_sparse
+from agglo.inputs import mixed_observations, observations
 from agglo.mixed import Categories, recoded
 from agglo.tree_data import TreeData
 from agglo.whole_numbers import moved_towards_zero

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from agglo.compact import densified
-from agglo.inputs import is_sparse
+from agglo.compact import densified, float_type
+from agglo.containers import is_sparse
 from agglo_kernels.errors import InputError
 from agglo_kernels.graph.connectivity import CONNECTIVITY
 from agglo_kernels.graph.distance_list import DISTANCE_LIST
@@ -92,7 +92,7 @@ def _stored_entries(matrix: Any) -> tuple[Array, Array]:
 def _floats(values: Any) -> Array:
     """In a type that the wire carries, and copied only if they are not."""
     array = to_host(as_numbers(values))
-    return np.asarray(array, np.float32 if np.can_cast(array.dtype, np.float32) else np.float64)
+    return np.asarray(array, float_type(array.dtype))
 
 
 def _row_numbers(pairs: Array, names: Sequence[str] | None) -> Array:

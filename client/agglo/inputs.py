@@ -7,21 +7,13 @@ from typing import Any
 import numpy as np
 
 from agglo import mixed
+from agglo.compact import densified
 from agglo.containers import Observations, is_a, is_sparse, is_table
 from agglo.frames import Column, columns_of, from_frame, headings_of, is_frame
 from agglo.whole_numbers import is_large, remainders_of
 from agglo_kernels.errors import InputError
 from agglo_kernels.prepare.intake import Structured, as_numbers
 from agglo_kernels.runtime.arrays import Array, to_host
-
-__all__ = [
-    "Observations",
-    "is_large",
-    "is_sparse",
-    "is_table",
-    "mixed_observations",
-    "observations",
-]
 
 
 def observations(data: Any, wanted: Sequence[str] | None = None) -> Observations:
@@ -75,7 +67,7 @@ def mixed_observations(
         given = Observations(_as_objects(data)) if plain else observations(data)
         if not (plain or categorical):
             return given
-        values = given.values.toarray() if is_sparse(given.values) else given.values
+        values = densified(given.values) if is_sparse(given.values) else given.values
         if values.ndim not in (1, 2) or not values.size:
             return given
         names, headings, known = given.names, given.columns, given.categories or {}

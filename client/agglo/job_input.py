@@ -5,8 +5,9 @@ from dataclasses import replace
 from typing import Any, NamedTuple, TypedDict, Unpack
 
 from agglo.compact import compact
+from agglo.containers import is_table
 from agglo.graphs import graph_input
-from agglo.inputs import is_table, mixed_observations, observations
+from agglo.inputs import mixed_observations, observations
 from agglo.mixed import listed
 from agglo.source import Source
 from agglo.whole_numbers import moved_towards_zero

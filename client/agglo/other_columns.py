@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from agglo.inputs import is_table
+from agglo.containers import is_table
 from agglo.source import Source
 from agglo.tables.selection import find_all
 from agglo.tree_data import TreeData

@@ -7,7 +7,8 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from agglo.calls import cluster
-from agglo.inputs import Observations, is_sparse, is_table, observations
+from agglo.containers import Observations, is_sparse, is_table
+from agglo.inputs import observations
 from agglo_kernels.errors import InputError
 from agglo_kernels.options import METRICS, Options
 from agglo_kernels.runtime.arrays import Array, Floats, to_host

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from agglo.inputs import is_table
+from agglo.containers import is_table
 from agglo_kernels.analysis.cuts import UNASSIGNED
 from agglo_kernels.runtime.arrays import Ints
 

@@ -4,9 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from agglo.containers import is_sparse
 from agglo.features import Features, has_distances
 from agglo.fitted import original_rows, scaled
-from agglo.inputs import is_sparse
 from agglo.other_columns import Column
 from agglo.pictures.colouring import row_names
 from agglo.tree_data import TreeData

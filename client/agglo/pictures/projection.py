@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from agglo.containers import is_sparse
 from agglo.features import Features
-from agglo.inputs import is_sparse
 from agglo.pictures.cells import comparable_numbers
 from agglo.tree_data import TreeData
 from agglo_kernels.analysis.moments import overall_moments

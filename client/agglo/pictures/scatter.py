@@ -7,9 +7,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
+from agglo.containers import is_sparse
 from agglo.features import Features
 from agglo.files import FilePath
-from agglo.inputs import is_sparse
 from agglo.other_columns import Column
 from agglo.pictures import figures
 from agglo.pictures.cells import features_of

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from agglo.inputs import is_table
+from agglo.containers import is_table
 from agglo.job_input import JobInput
 from agglo.remote.errors import ServerError
 from agglo.source import Source

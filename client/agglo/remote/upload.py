@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from agglo.compact import float_type
 from agglo.job_input import JobInput
 from agglo_kernels.prepare.intake import Structured, as_numbers, outline_of
 from agglo_kernels.prepare.weights import checked_weights
@@ -26,8 +27,7 @@ class Upload:
             self._arrays, outline = list(data.arrays.values()), outline_of(data)
         else:
             self._arrays = [array := to_host(as_numbers(data))]
-            # The server computes in float64, so send float32 wherever that loses nothing.
-            dtype = "<f4" if np.can_cast(array.dtype, np.float32) else "<f8"
+            dtype = float_type(array.dtype)
             outline = Layout.dense(array.shape, dtype).outline
         task.check(outline.shape)
         self.rows, self._layout = task.rows(outline.shape), Layout(outline, weights is not None)

@@ -7,7 +7,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from agglo.inputs import is_sparse
+from agglo.containers import is_sparse
+from agglo.source import Source
 from agglo.tables.wording import counted, listed
 from agglo_kernels.errors import InputError
 from agglo_kernels.runtime.arrays import Array, Floats, Ints
@@ -55,7 +56,7 @@ class Table:
         self.names = self.all_names
         """The name of each row of `values`. Once rows are dropped, numbers stand in for names."""
         if len(self.dropped):
-            kept = np.flatnonzero(self._kept()).tolist()
+            kept = self._source.kept(self.rows).tolist()
             self.names = [self.all_names[row] if self.all_names else str(row + 1) for row in kept]
 
     def __repr__(self) -> str:
@@ -89,9 +90,8 @@ class Table:
 
     def lined_up(self, labels: Ints) -> Ints:
         """The labels of the rows of `values`, spread over the input's rows; -1 where dropped."""
-        spread = np.full((self.rows + len(self.dropped), *labels.shape[1:]), -1, np.int64)
-        spread[self._kept()] = labels
-        return spread
+        one_a_row = np.broadcast_to(labels, (self.rows, *labels.shape[1:]))  # or ValueError
+        return self._source.lined_up(one_a_row)
 
     def dominant_column(self) -> tuple[str, float] | None:
         """A feature that carries most of the variance and dwarfs the rest, with its share."""
@@ -105,10 +105,9 @@ class Table:
             dwarfs = variances[top] > 9 * np.median(np.delete(variances, top))
         return (self.columns[top], share) if share > 0.5 and dwarfs else None
 
-    def _kept(self) -> NDArray[np.bool_]:
-        kept = np.ones(self.rows + len(self.dropped), np.bool_)
-        kept[self.dropped] = False
-        return kept
+    @property
+    def _source(self) -> Source:
+        return Source(dropped=self.dropped.tolist())
 
 
 def _known_mean(values: Floats) -> Floats:
