@@ -1,5 +1,7 @@
 import io
 import re
+import subprocess
+import sys
 
 import pytest
 from cupy.cuda.compiler import _NVRTCProgram
@@ -22,3 +24,23 @@ def test_every_kernel_compiles_to_machine_code(architecture):
     assert {spills[name] for name in ("filter_pairs", "filter_mutual_pairs", "fold_members")} == {
         "0"
     }
+
+
+_FIRST_JOB = """
+import sys, numpy, agglo
+from unittest.mock import patch
+from cupy.cuda import compiler
+data = numpy.random.default_rng(0).normal(size=(600, int(sys.argv[2]))).astype("float32")
+name = "_compile_module_with_cache"
+with patch.object(compiler, name, wraps=getattr(compiler, name)) as compiles:
+    agglo.cluster(data, sys.argv[1], device="cuda")
+print(compiles.call_count)
+"""
+
+
+@pytest.mark.parametrize(
+    "job", ["ward 32", "ward 3", "single 32", "average 32", "complete 3", "centroid 32"]
+)
+def test_a_first_job_takes_few_compiles(emulated, job):
+    """Each expression on CuPy arrays is one, for each type. runtime/arrays.py has ways round."""
+    assert 0 < int(subprocess.check_output([sys.executable, "-c", _FIRST_JOB, *job.split()])) <= 25

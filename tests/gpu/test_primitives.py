@@ -10,7 +10,7 @@ from agglo_kernels.algorithms.state import Clusters, Neighbours, Points, Query
 from agglo_kernels.devices import backend_on
 from agglo_kernels.linkages import AVERAGE, COMPLETE, WARD
 from agglo_kernels.metrics import EUCLIDEAN, SQEUCLIDEAN
-from agglo_kernels.runtime.arrays import to_host
+from agglo_kernels.runtime.arrays import any_tiny, to_host, true_places
 from tests.gpu import emulator
 from tests.samples import KINDS, sample
 
@@ -113,6 +113,23 @@ def test_lost_candidates_limit_the_radius(gpu, trusted, monkeypatch):
     assert (other[:, -1] < 0).all() and (bound[:, 0] <= scores.min(axis=1)).all()
     scores[np.nonzero(other >= 0)[0], other[other >= 0]] = np.inf
     assert (bound[:, -1] <= scores.min(axis=1)).all() and (bound[:, -1] > 0).all()
+
+
+@pytest.mark.parametrize("warps", [3, 2048])
+@pytest.mark.parametrize("length", [0, 1, 256, 257, 9001])
+def test_scans(gpu, monkeypatch, length, warps):
+    monkeypatch.setattr(gpu.arrays, "_MOST_WARPS", warps)
+    sizes = np.random.default_rng(0).integers(3, size=length)
+    for flags in (sizes > 0, sizes < 0, sizes < 3):
+        assert np.array_equal(to_host(true_places(gpu.cupy.asarray(flags))), np.flatnonzero(flags))
+    gpu.arrays.write_starts(gpu.cupy.asarray(sizes), starts := gpu.cupy.empty(length, "int64"))
+    assert np.array_equal(to_host(starts), sizes.cumsum() - sizes)
+
+
+@pytest.mark.parametrize(("value", "tiny"), [(-0.0, False), (-5e-324, True), (1e-300, False)])
+def test_tiny_values(gpu, value, tiny):
+    values = np.r_[np.ones(299), value].reshape(100, 3)
+    assert any_tiny(values, 1e-300) == any_tiny(gpu.cupy.asarray(values), 1e-300) == tiny
 
 
 @pytest.mark.parametrize("device", ["cpu", "cuda"])

@@ -1,10 +1,12 @@
 """Single linkage is a minimum spanning tree: each round, every group takes its cheapest edge."""
 
+import numpy as np
+
 from agglo_kernels.algorithms.candidates import Search
 from agglo_kernels.algorithms.routes import Route
 from agglo_kernels.algorithms.state import ListHeads, Query
 from agglo_kernels.events import Found, Loop, Steps
-from agglo_kernels.runtime.arrays import Array
+from agglo_kernels.runtime.arrays import Array, select, to_host, true_places
 
 _PROBE_STRIDE = 64
 
@@ -21,7 +23,7 @@ class _Forest:
     def __init__(self, search: Search, points: Array) -> None:
         self._search, self._backend, xp = search, search.backend, search.backend.xp
         self._points = self._listed = points  # the points whose lists are not yet empty
-        self._groups, self.count = points.astype("int32"), len(points)
+        self._groups, self.count = xp.arange(len(points), dtype="int32"), len(points)
         self._heads = ListHeads(xp.empty(len(points), "int32"), xp.empty(len(points)))
 
     def grow(self) -> Steps[Found | None]:
@@ -32,7 +34,7 @@ class _Forest:
         b = self._heads.other[a].astype("int64")
         # A cycle's edges all tie, so any one of them may go.
         kept = yield from self._backend.boruvka.link(self._groups, self.count, a, b)
-        kept = self._backend.xp.flatnonzero(kept)
+        kept = true_places(kept)
         self.count -= len(kept)
         return Found(a[kept], b[kept], score[kept], float(score.min()))
 
@@ -41,8 +43,9 @@ class _Forest:
         xp, groups, ceiling = self._backend.xp, self._groups, self._search.lists.ceiling
         best, source, self._listed = yield from self._cheapest_edges(self._listed)
         # Every edge out of the largest group leads into another, so it can sit the round out.
-        sampled, times = xp.unique(groups[:: len(groups) // 256 + 1], return_counts=True)
-        largest = sampled[times.argmax()]
+        sample = to_host(groups[xp.arange(0, len(groups), len(groups) // 256 + 1)])
+        sampled, times = np.unique(sample, return_counts=True)
+        largest = int(sampled[times.argmax()])
         # A search for a few points first gives each group an edge that the others must beat.
         for stride in (_PROBE_STRIDE, 1) if self._backend.strategy.has_cells() else (1,):
             best[largest] = -1.0
@@ -54,13 +57,13 @@ class _Forest:
                 self._listed = (
                     self._points if everyone else xp.concatenate([self._listed, doubtful])
                 )
-                holders = source[xp.flatnonzero((best >= 0) & (best < ceiling))]
+                holders = source[true_places((best >= 0) & (best < ceiling))]
                 best, source, _ = yield from self._cheapest_edges(
                     xp.concatenate([holders, doubtful])
                 )
         best[largest] = ceiling
         choosers = best < ceiling
-        return source[choosers], best[choosers]
+        return select(source, choosers), select(best, choosers)
 
     def _cheapest_edges(self, points: Array) -> Steps[tuple[Array, Array, Array]]:
         query = Query(self._search.clusters, self._search.lists, points, self._points, self._groups)

@@ -3,7 +3,7 @@
 from agglo_kernels.algorithms.backend import Backend
 from agglo_kernels.algorithms.state import Clusters, Neighbours, Query
 from agglo_kernels.events import Steps
-from agglo_kernels.runtime.arrays import Array
+from agglo_kernels.runtime.arrays import Array, select
 
 
 class Search:
@@ -35,8 +35,8 @@ class Search:
             bounded = yield from backend.search.bounded(query, wanted(queries))
         if bounded is not None:
             yield from backend.search.refine(clusters, lists, bounded)
-            queries = bounded[lists.other[:, 0][bounded] < 0]
-            queries = queries[lists.bound[:, 0][queries] < wanted(queries)]
+            queries = select(bounded, lists.other[:, 0][bounded] < 0)
+            queries = select(queries, lists.bound[:, 0][queries] < wanted(queries))
             self._bounds_decide = len(queries) < max(0.75 * len(bounded), len(live) / 8)
         if len(queries):
             queries = yield from backend.search.exact(Query(clusters, lists, queries, live, groups))

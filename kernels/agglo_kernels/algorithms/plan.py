@@ -19,7 +19,7 @@ from agglo_kernels.prepare.sparse import first_equal_sparse_rows
 from agglo_kernels.prepare.transform import Units, transform
 from agglo_kernels.prepare.undefined import check_pairs
 from agglo_kernels.prepare.validate import Problem
-from agglo_kernels.runtime.arrays import Array
+from agglo_kernels.runtime.arrays import Array, true_places
 from agglo_kernels.runtime.chunks import map_rows
 
 _PROBES = 64
@@ -49,10 +49,10 @@ def _find_merges(
             first = first_equal_sparse_rows(points)
         else:
             first = yield from backend.points.first_equal_rows(points)
-        if len(copies := xp.flatnonzero(first != rows)):
+        if len(copies := true_places(first != rows)):
             strategy.note(Route.EQUAL_ROWS)
             yield Found(first[copies], copies, xp.zeros(len(copies)), 0.0)
-            rows, mass = xp.flatnonzero(first == rows), backend.points.sum_by(first, mass)
+            rows, mass = true_places(first == rows), backend.points.sum_by(first, mass)
         del first
     few = strategy.takes_whole_matrix(points, len(rows), LINKAGE_TABLE[method])
     if not few and strategy.orders_rows(points, len(rows)):

@@ -12,7 +12,7 @@ from agglo_kernels.algorithms.candidates import Search
 from agglo_kernels.algorithms.routes import Route
 from agglo_kernels.algorithms.state import Neighbours
 from agglo_kernels.events import Found, Progress
-from agglo_kernels.runtime.arrays import Array
+from agglo_kernels.runtime.arrays import Array, select
 
 NEAR_TIE = 1 + 1e-8
 _UNDECIDED_FOR_EACH_MERGE = 8
@@ -42,12 +42,12 @@ def rounds(search: Search) -> Generator[Progress | Found, None, tuple[Route, Arr
         if partial and _any_rival(lists, a, b, score):
             raise NeedsWholeRun
         yield from backend.rounds.merge(clusters, lists, live, a, b, score)
-        live, merged = live[clusters.size[live] > 0], len(a)
+        live, merged = select(live, clusters.size[live] > 0), len(a)
         yield from backend.search.refine(clusters, lists, live)
         floors = lists.bound[:, 0][live]
         yield Found(a, b, score, float(floors.min()))
-        live = live[floors < lists.ceiling] if partial else live
-        undecided = live[lists.other[:, 0][live] < 0]
+        live = select(live, floors < lists.ceiling) if partial else live
+        undecided = select(live, lists.other[:, 0][live] < 0)
     return Route.ROUNDS, live
 
 

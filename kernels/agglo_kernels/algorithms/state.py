@@ -145,10 +145,10 @@ class Clusters(NamedTuple):
             variance=xp.zeros(n),
             divisor=0.5 / mass if method == WARD else xp.full(n, 0.5),
             mass=mass.copy(),
-            size=xp.ones(n, "int64"),
+            size=xp.full(n, 1, "int64"),
             members=xp.arange(listed),
             start=xp.arange(listed),
-            share=xp.ones(listed),
+            share=xp.full(listed, 1.0),
         )
 
     @property

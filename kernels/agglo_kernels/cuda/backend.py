@@ -1,6 +1,7 @@
 """A GPU's `Backend`. Its methods need the device to be current: see `session.on_device`."""
 
 import math
+from functools import partial
 from typing import NamedTuple
 
 import cupy
@@ -9,6 +10,7 @@ from agglo_kernels.algorithms.backend import Backend
 from agglo_kernels.algorithms.routes import Route
 from agglo_kernels.algorithms.state import Clusters, ListHeads, Neighbours, Points, Query
 from agglo_kernels.cuda import generic, tiles
+from agglo_kernels.cuda.arrays import select, true_places
 from agglo_kernels.cuda.launch import WorkMeter, launch
 from agglo_kernels.cuda.merging import merge_clusters
 from agglo_kernels.cuda.searcher import CudaSearch
@@ -44,8 +46,9 @@ class _Points(NamedTuple):
         table = cupy.full(2 << len(values).bit_length(), -1, "int32")
         places = cupy.empty(len(values), "int64")
         launch("find_places", len(values), points, table, len(table), places)
+        launch("read_places", len(values), table, places, len(values))
         yield from self.meter.spend(values.size)
-        return table[places].astype("int64")
+        return places
 
     def sum_by(self, index: Array, values: Array) -> Array:
         order, out = index.argsort(), cupy.zeros(int(index.max()) + 1)  # CuPy's sorts are stable
@@ -65,14 +68,14 @@ class _Rounds(NamedTuple):
             for bidding in (True, False):
                 launch("match", len(live), lists, live, len(live), matching, bids, bidding)
         yield from self.meter.spend(lists.other.size)
-        a = cupy.flatnonzero(partner >= 0)
+        a = true_places(partner > 0)  # the higher slot of a pair
         return a, partner[a], score[a]
 
     def merge(
         self, clusters: Clusters, lists: Neighbours, live: Array, a: Array, b: Array, score: Array
     ) -> Steps[None]:
         unions = cupy.full(len(lists.other), -1, "int64")
-        unions[a] = unions[b] = a
+        launch("name_unions", len(a), a, b, len(a), unions)
         launch("rename_entries", len(live), lists, live, len(live), unions)
         lightest = clusters.mass[live].min()
         launch("unite_lists", len(a), clusters, lists, a, b, score, len(a), lightest)
@@ -90,29 +93,32 @@ class _Boruvka(NamedTuple):
         clusters, lists, points, _, groups = query
         launch("drop_within", len(points), lists, groups, points, len(points))
         yield from self.search.refine(clusters, lists, points)
-        heads.other[points] = other = lists.other[:, 0][points]
-        heads.bound[points] = lists.bound[:, 0][points]
         best, source = cupy.full(count, lists.ceiling), cupy.full(count, len(groups), "int64")
-        job = lists, groups, points, len(points), best, source
+        lists_any = cupy.empty(len(points), bool)
+        job = lists, heads, groups, points, len(points), best, source, lists_any
         for naming in (False, True):
             launch("cheapest_edges", len(points), *job, naming)
-        return best, source, points[other >= 0]
+        return best, source, select(points, lists_any)
 
     def doubtful_points(self, heads: ListHeads, groups: Array, best: Array) -> Steps[Array]:
+        doubtful = cupy.empty(len(groups), bool)
+        launch("mark_doubtful", len(groups), heads, groups, len(groups), best, doubtful)
         yield from self.meter.spend(len(groups))
-        return cupy.flatnonzero((heads.other < 0) & (heads.bound < best[groups]))
+        return true_places(doubtful)
 
     def link(self, groups: Array, count: int, a: Array, b: Array) -> Steps[Array]:
-        """No group has two edges out, so following them ends in a cycle: its lowest is the root."""
-        choosers, each = groups[a], cupy.arange(count, dtype="int32")
-        lowest, ahead = each, each.copy()
-        ahead[choosers] = groups[b]
+        each = partial(cupy.arange, count, dtype="int32")
+        paths, spare = (each(), each()), (each(), each())
+        launch("begin_paths", len(a), groups, a, b, len(a), paths)
         for _ in range(len(a).bit_length()):
-            lowest, ahead = cupy.minimum(lowest, lowest[ahead]), ahead[ahead]
-        roots = lowest[ahead]
-        groups[:] = (cupy.cumsum(roots == each) - 1).astype("int32")[roots][groups]
+            launch("double_paths", count, paths, count, spare)
+            paths, spare = spare, paths
+        is_root, kept = cupy.empty(count, bool), cupy.empty(len(a), bool)
+        launch("mark_roots", count, paths, count, is_root, groups, a, len(a), kept)
+        roots = true_places(is_root)
+        launch("renumber_groups", len(groups), paths, roots, len(roots), groups, len(groups))
         yield from self.meter.spend(len(groups))
-        return roots[choosers] != choosers
+        return kept
 
 
 class _Generic(NamedTuple):

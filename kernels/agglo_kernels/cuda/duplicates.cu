@@ -25,6 +25,10 @@ KERNEL find_places(Points points, int* table, Index places, Index* place_of) {
     place_of[row] = place;
 }
 
+KERNEL read_places(const int* table, Index* place_of, Index count) {
+    if (thread_index() < count) place_of[thread_index()] = table[place_of[thread_index()]];
+}
+
 // The index is sorted. The thread at the start of each run of it adds that run up.
 KERNEL sum_runs(const Index* index, const double* values, Index count, double* out) {
     Index first = thread_index();

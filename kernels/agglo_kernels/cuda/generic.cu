@@ -119,6 +119,14 @@ INLINE void copy_centre(const MergeQueue& queue, Index item) {
     if (lane_index() == 0) filter.traits[item] = traits;
 }
 
+KERNEL start_queue(MergeQueue queue, Neighbours lists) {
+    Index item = thread_index(), count = queue.scores.columns;
+    if (item >= count) return;
+    Index slot = queue.slots[item], nearest = lists.other[slot][0];
+    queue.key[item] = lists.bound[slot][0];
+    queue.nearest[item] = nearest < 0 ? -1 : place_among(queue.slots, count, nearest);
+}
+
 KERNEL copy_centres(MergeQueue queue) {
     if (warp_index() < queue.filter.copies.rows) copy_centre(queue, warp_index());
 }

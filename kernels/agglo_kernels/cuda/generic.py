@@ -59,17 +59,16 @@ class _MergeQueue(NamedTuple):
 
     @classmethod
     def start(cls, clusters: Clusters, lists: Neighbours, live: Array, room: int) -> "_MergeQueue":
-        count, place = len(live), cupy.full(len(lists.other) + 1, -1, "int64")
-        place[live] = cupy.arange(count)
+        count = len(live)
         wide = not room and clusters.points.values.shape[1] >= _LEAST_COPIED_COLUMNS
         return cls(
             clusters,
             live,
             cupy.empty((room, count)),
             row_of=cupy.full(count, -1, "int64"),
-            nearest=place[lists.other[:, 0][live]],
+            nearest=cupy.empty(count, "int64"),
             created=cupy.arange(count),
-            key=lists.bound[:, 0][live],
+            key=cupy.empty(count),
             mass=clusters.mass[live],
             merged_a=cupy.empty(count, "int64"),
             merged_b=cupy.empty(count, "int64"),
@@ -83,6 +82,7 @@ def merge_all(
 ) -> Loop:
     """`room` is how many rows of scores to hold."""
     queue, count, done = _MergeQueue.start(clusters, lists, live, room), len(live), 0
+    launch("start_queue", count, queue, lists)
     launch("copy_centres", WARP * len(queue.filter.copies), queue)
     whole = len(queue.scores) == count
     if whole:

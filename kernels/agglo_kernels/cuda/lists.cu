@@ -81,6 +81,11 @@ KERNEL match(Neighbours lists, const Index* live, Index count, Matching matching
     }
 }
 
+KERNEL name_unions(const Index* a, const Index* b, Index count, Index* unions) {
+    Index i = thread_index();
+    if (i < count) unions[a[i]] = unions[b[i]] = a[i];
+}
+
 // Point entries at unions[entry] where that is not -1. A union is no nearer than its nearer part,
 // so the lower of its parts' bounds still holds.
 KERNEL rename_entries(Neighbours lists, const Index* live, Index count, const Index* unions) {
@@ -125,29 +130,4 @@ KERNEL unite_lists(Clusters clusters, Neighbours lists, const Index* a, const In
         if (of_a.find(of_b.other[place]) < 0) joined.insert(of_b.other[place], bound, false);
     }
     joined.store(lists);
-}
-
-KERNEL drop_within(Neighbours lists, const int* groups, const Index* slots, Index count) {
-    if (thread_index() >= count) return;
-    Index slot = slots[thread_index()];
-    List list;
-    list.load(lists, slot);
-    double reach = list.radius();
-    int kept = 0;
-    for (int place = 0; place < lists.other.columns && list.other[place] >= 0; place++)
-        if (groups[list.other[place]] != groups[slot]) list.move(place, kept++);
-    list.cut(kept, reach);
-    list.store(lists);
-}
-
-// Run twice: for each group's least score, then for the first point that has it.
-KERNEL cheapest_edges(Neighbours lists, const int* groups, const Index* points, Index count,
-                      double* best, Index* source, Index naming) {
-    if (thread_index() >= count) return;
-    Index point = points[thread_index()];
-    if (lists.other[point][0] < 0) return;
-    if (!naming)
-        lower_to(best + groups[point], lists.bound[point][0]);
-    else if (lists.bound[point][0] <= best[groups[point]])
-        atomicMin(source + groups[point], point);
 }

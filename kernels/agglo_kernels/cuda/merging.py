@@ -3,6 +3,7 @@
 import cupy
 
 from agglo_kernels.algorithms.state import Clusters
+from agglo_kernels.cuda.arrays import write_starts
 from agglo_kernels.cuda.launch import WARP, launch
 from agglo_kernels.runtime.arrays import Array
 
@@ -20,5 +21,5 @@ def merge_clusters(clusters: Clusters, a: Array, b: Array, score: Array, in_turn
         old = clusters._replace(members=lists[0], start=lists[1], size=lists[2])
     launch("merge_pairs", WARP * (count // run), clusters, merges)
     if clusters.by_members:
-        clusters.start[:] = clusters.size.cumsum() - clusters.size
+        write_starts(clusters.size, clusters.start)
         launch("regroup", WARP * slots, clusters, old, merges)

@@ -74,6 +74,19 @@ INLINE void lower_to(double* target, double score) {
     atomicMin((Index*)target, __double_as_longlong(score > 0 ? score : 0.0));
 }
 
+// Where a value is among ascending ones, or -1.
+INLINE Index place_among(const Index* values, Index count, Index value) {
+    Index low = 0;
+    for (Index high = count - 1; low < high;) {
+        Index middle = (low + high) / 2;
+        if (values[middle] < value)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return values[low] == value ? low : -1;
+}
+
 // A bijection that scatters its input.
 INLINE Word scramble(Word word) {
     word = (word ^ word >> 31) * 0x5851F42D4C957F2DULL;

@@ -93,6 +93,16 @@ KERNEL __launch_bounds__(THREADS, 2)
     fill_pair_by_pair(points, tile, corner, out.columns);
 }
 
+// A warp lists the members of one cluster, from its edge on.
+KERNEL list_members(Clusters clusters, const Index* slots, Index count, const Index* edges,
+                    Index* points, Index* owners) {
+    Index owner = warp_index();
+    if (owner >= count) return;
+    const Index* members = clusters.members + clusters.start[slots[owner]];
+    for (Index i = edges[owner] + lane_index(); i < edges[owner + 1]; i += 32)
+        points[i] = members[i - edges[owner]], owners[i] = owner;
+}
+
 // One side of a slab: some of the members of some clusters, which lie end to end.
 struct Span {
     const double* shares;

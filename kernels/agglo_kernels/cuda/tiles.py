@@ -83,9 +83,12 @@ class Members(NamedTuple):
 
     @classmethod
     def of(cls, clusters: Clusters, slots: Array) -> "Members":
-        points, owners, ends = clusters.members_of(slots)
-        host_edges = np.concatenate([[0], to_host(ends)])
-        return cls(points, owners, clusters.share[points], cupy.asarray(host_edges), host_edges)
+        host_edges = np.concatenate([[0], to_host(clusters.size[slots]).cumsum()])
+        (points, owners), edges = cupy.empty((2, host_edges[-1]), "int64"), cupy.asarray(host_edges)
+        launch(
+            "list_members", WARP * len(slots), clusters, slots, len(slots), edges, points, owners
+        )
+        return cls(points, owners, clusters.share[points], edges, host_edges)
 
     def places(self, clusters: slice) -> range:
         return range(self.host_edges[clusters.start], self.host_edges[clusters.stop])

@@ -63,7 +63,7 @@ def transform(problem: Problem, method: int = AVERAGE) -> Steps[tuple[Points, Ar
         points = sparse_points(values, metric, kernel, shift, linkage.geometric)
     else:
         points = yield from _rows_as_points(problem, kernel, shift)
-    mass, exponent = array_module(points.values).ones(problem.rows), metric.degree * shift
+    mass, exponent = array_module(points.values).full(problem.rows, 1.0), metric.degree * shift
     if problem.weights is not None:
         halvings = math.frexp(float(problem.weights.max()))[1] // 2
         mass = problem.weights * 2.0**-halvings * 2.0**-halvings

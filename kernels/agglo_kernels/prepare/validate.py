@@ -14,7 +14,7 @@ from agglo_kernels.prepare.fit_scaling import fit_scaling
 from agglo_kernels.prepare.intake import count_rows, place, place_of, writable_alias
 from agglo_kernels.prepare.lookalikes import lookalike
 from agglo_kernels.prepare.weights import checked_weights
-from agglo_kernels.runtime.arrays import Array, array_module, to_host
+from agglo_kernels.runtime.arrays import Array, any_tiny, array_module, to_host
 from agglo_kernels.runtime.chunks import map_rows, over_pieces
 from agglo_kernels.scaling import Scaling
 
@@ -159,13 +159,8 @@ def _check_distance_span(
 
 def _check_span(values: Array, largest: float, squared: bool) -> Steps[None]:
     """Refuse rows so close, beside the largest value, that their distance would vanish."""
-    xp = array_module(values)
     tiny = math.ldexp(largest, -(SQUARED_SPAN if squared else _PLAIN_SPAN))
-
-    def has_tiny(piece: slice) -> bool:
-        return bool(((xp.abs(values[piece]) < tiny) & (values[piece] != 0)).any())
-
-    if tiny and any((yield from over_pieces(has_tiny, values))):
+    if tiny and any((yield from over_pieces(lambda piece: any_tiny(values[piece], tiny), values))):
         rows = to_host(values)
         fine = {hash((row + 0.0).tobytes()) for row in rows}
         coarse = {hash(np.where(np.abs(row) < tiny, 0.0, row).tobytes()) for row in rows}
