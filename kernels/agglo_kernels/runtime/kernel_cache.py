@@ -20,9 +20,11 @@ import numpy as np
 from numba.core import serialize
 from numba.core.compiler import CompileResult
 from numba.core.registry import cpu_target
+from numba.core.runtime import rtsys
 
 _PACKAGE = Path(__file__).parent.parent
-_SHARED_SOURCES = ("runtime/jit.py", "algorithms/state.py", "metrics.py", "linkages.py")
+_COMPILER_SOURCES = ("runtime/jit.py", "runtime/compiler.py", "runtime/linking.py")
+_SHARED_SOURCES = (*_COMPILER_SOURCES, "algorithms/state.py", "metrics.py", "linkages.py")
 _ALSO_USES = {"graph": ("cpu",)}
 
 
@@ -43,7 +45,7 @@ class KernelCache:
         return True
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        context.refresh()
+        rtsys.initialize(context)  # loading needs none of the compiler's slow imports
         with suppress(OSError):
             path = self._path(signature)
             content = path.read_bytes()
