@@ -6,7 +6,8 @@ QUICK := tests/kernels tests/tree tests/tables tests/test_imports.py -m "not slo
 
 EMULATED := $(BIN)/python -m tests.gpu.emulator
 
-.PHONY: demo test test-gpu test-gpu-sanitized test-quick lint stubs bench bench-features faults gpu
+.PHONY: demo test test-gpu test-gpu-sanitized test-quick test-arm64
+.PHONY: lint stubs bench bench-features faults gpu
 
 demo: .venv/base-installed
 	$(BIN)/python examples/demo.py
@@ -33,6 +34,14 @@ test-gpu-sanitized: .venv/dev-installed .tools/cupy/installed
 # The kernels, trees and tables in this process: no server, browser, GPU or Dask.
 test-quick: .venv/dev-installed
 	$(BIN)/pytest -q $(QUICK)
+
+# The kernels on ARM64 under qemu, some 20 times slower. It needs x86-64 Debian, and no root.
+ARM := .tools/arm64
+TESTS ?= tests/kernels/test_simd.py tests/kernels/test_exactness.py
+test-arm64: $(ARM)/installed
+	PYTHONPATH=$(ARM)/site:client:kernels:proto:server OPENBLAS_NUM_THREADS=1 \
+	  $(ARM)/qemu/usr/bin/qemu-aarch64-static -cpu neoverse-n1 -L $(ARM)/root \
+	  $(ARM)/root/usr/bin/python3 -m pytest -q --noconftest -p tests.kernels.conftest $(TESTS)
 
 lint: .venv/dev-installed
 	$(BIN)/ruff check .
@@ -67,6 +76,11 @@ gpu:
 .tools/cupy/installed: tests/gpu/emulator/requirements.txt | $(BIN)/python
 	rm -rf $(@D)
 	$(BIN)/python -m pip install --quiet --no-deps --target $(@D) --requirement $<
+	touch $@
+
+$(ARM)/installed: tests/arm64/install.sh deploy/pins/cpu.txt | $(BIN)/python
+	rm -rf $(@D)
+	$< $(@D) $(BIN)/python
 	touch $@
 
 $(BIN)/python:

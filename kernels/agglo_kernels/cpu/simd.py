@@ -7,6 +7,7 @@ Arrays are C-contiguous and indexed flat, with no bounds checks. Scalars fill al
 
 import operator
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from llvmlite import ir
@@ -15,13 +16,15 @@ from numba.core import cgutils
 from numba.core.codegen import get_host_cpu_features
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
+from agglo_kernels.cpu import instructions
+from agglo_kernels.cpu.instructions import I16, I32, I64, add_neighbours, mask_to_bits, pick, repeat
+
 _FEATURES = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
 PANEL = 32 if "+avx512f" in _FEATURES else 8
 """float64 lanes such that six such vectors, and their operands, stay in registers."""
 SHORT = 16
 """Lanes for loops that carry a single vector."""
 
-_I32, _I64 = ir.IntType(32), ir.IntType(64)
 _primitive: Callable[[Callable[..., Any]], Any] = intrinsic(prefer_literal=True)
 
 
@@ -42,16 +45,10 @@ def _widest(*kinds: Any) -> Any:
     return next((kind for kind in kinds if isinstance(kind, Lanes)), types.float64)
 
 
-def _repeat(builder: Any, scalar: Any, count: int) -> Any:
-    blank = ir.Constant(ir.VectorType(scalar.type, count), ir.Undefined)
-    first = builder.insert_element(blank, scalar, _I32(0))
-    return builder.shuffle_vector(first, blank, ir.VectorType(_I32, count)(None))
-
-
 def _convert(context: Any, builder: Any, value: Any, kind: Any, wanted: Any) -> Any:
     if isinstance(kind, Lanes) or not isinstance(wanted, Lanes):
         return context.cast(builder, value, kind, wanted)
-    return _repeat(builder, context.cast(builder, value, kind, wanted.dtype), wanted.count)
+    return repeat(builder, context.cast(builder, value, kind, wanted.dtype), wanted.count)
 
 
 def _lowering(build: Callable[..., Any]) -> Callable[..., Any]:
@@ -71,9 +68,7 @@ def _llvm(name: str) -> Callable[..., Any]:
         kind = values[0].type
         vector = isinstance(kind, ir.VectorType)
         suffix = f"v{kind.count}{kind.element.intrinsic_name}" if vector else kind.intrinsic_name
-        shape = ir.FunctionType(kind, [value.type for value in values])
-        function = cgutils.get_or_insert_function(builder.module, shape, f"llvm.{name}.{suffix}")
-        return builder.call(function, values)
+        return instructions.call(builder, f"{name}.{suffix}", kind, *values)
 
     return call
 
@@ -98,10 +93,6 @@ def _choose(comparison: str) -> Callable[..., Any]:
         return builder.select(builder.fcmp_ordered(comparison, a, b), *(choices or (a, b)))
 
     return build
-
-
-def _bits(builder: Any, flags: Any) -> Any:
-    return builder.zext(builder.bitcast(flags, ir.IntType(flags.type.count)), _I64)
 
 
 def _address(context: Any, builder: Any, signature: Any, values: Any, kind: Any) -> Any:
@@ -154,7 +145,7 @@ def not_above(_: Any, a: Any, b: Any) -> Any:
     """A bit for each lane where a > b is false."""
 
     def build(builder: Any, a: Any, b: Any) -> Any:
-        return _bits(builder, builder.fcmp_unordered("<=", a, b))
+        return mask_to_bits(builder, builder.fcmp_unordered("<=", a, b))
 
     return _lanewise(build, a, b, result=types.int64)
 
@@ -164,7 +155,7 @@ def differing(_: Any, a: Any, b: Any) -> Any:
     """A bit for each lane where two integers differ."""
 
     def build(builder: Any, a: Any, b: Any) -> Any:
-        return _bits(builder, builder.icmp_signed("!=", a, b))
+        return mask_to_bits(builder, builder.icmp_signed("!=", a, b))
 
     return _lanewise(build, a, b, result=types.int64)
 
@@ -182,7 +173,7 @@ def binary_exponent(_: Any, a: Any) -> Any:
     """floor(log2(a)) of non-negative float64 lanes; -1023 below the normal range."""
 
     def build(builder: Any, a: Any) -> Any:
-        whole = ir.VectorType(_I64, a.type.count)
+        whole = ir.VectorType(I64, a.type.count)
         biased = builder.lshr(builder.bitcast(a, whole), whole(52))
         return builder.sitofp(builder.sub(biased, whole(1023)), a.type)
 
@@ -194,7 +185,7 @@ def two_to(_: Any, a: Any) -> Any:
     """2 ** a, for whole numbers in the range of float64 exponents."""
 
     def build(builder: Any, a: Any) -> Any:
-        whole = ir.VectorType(_I64, a.type.count)
+        whole = ir.VectorType(I64, a.type.count)
         biased = builder.add(builder.fptosi(a, whole), whole(1023))
         return builder.bitcast(builder.shl(biased, whole(52)), a.type)
 
@@ -204,7 +195,7 @@ def two_to(_: Any, a: Any) -> Any:
 @_primitive
 def to_int16(_: Any, a: Any) -> Any:
     def build(builder: Any, a: Any) -> Any:
-        return builder.fptosi(a, ir.VectorType(ir.IntType(16), a.type.count))
+        return builder.fptosi(a, ir.VectorType(I16, a.type.count))
 
     return _lanewise(build, a, result=Lanes(types.int16, a.count))
 
@@ -238,23 +229,10 @@ def float32_root(_: Any, a: Any) -> Any:
     return _lanewise(build, a)
 
 
-def _add_neighbours(builder: Any, a: Any) -> Any:
-    places = ir.VectorType(_I32, a.type.count // 2)
-    even, odd = (places(list(range(first, a.type.count, 2))) for first in (0, 1))
-    return builder.add(builder.shuffle_vector(a, a, even), builder.shuffle_vector(a, a, odd))
-
-
 @_primitive
 def dot_pairs(_: Any, a: Any, b: Any, total: Any) -> Any:
-    """total + a . b in each 32 bits, where a and b hold two int16 each: one x86 instruction."""
-
-    def build(builder: Any, a: Any, b: Any, total: Any) -> Any:
-        count = a.type.count * (1 if a.type.element == _I32 else 2)
-        halves, whole = ir.VectorType(ir.IntType(16), 2 * count), ir.VectorType(_I32, 2 * count)
-        products = builder.mul(*(builder.sext(builder.bitcast(x, halves), whole) for x in (a, b)))
-        sums = _add_neighbours(builder, products)
-        return builder.bitcast(builder.add(sums, builder.bitcast(total, sums.type)), a.type)
-
+    """total + a . b in each 32 bits, where a and b hold two int16 each."""
+    build = partial(instructions.dot_pairs, b_repeats=not isinstance(b, Lanes))
     return _lanewise(build, a, b, total)
 
 
@@ -263,7 +241,7 @@ def count_differing(_: Any, a: Any, b: Any, total: Any) -> Any:
     """total + the bits in which a and b differ, in float64 lanes that really hold an int64 each."""
 
     def build(builder: Any, a: Any, b: Any, total: Any) -> Any:
-        whole = ir.VectorType(_I64, a.type.count)
+        whole = ir.VectorType(I64, a.type.count)
         bits = builder.xor(builder.bitcast(a, whole), builder.bitcast(b, whole))
         counts = builder.add(_llvm("ctpop")(builder, bits), builder.bitcast(total, whole))
         return builder.bitcast(counts, a.type)
@@ -277,7 +255,7 @@ def from_int64(_: Any, a: Any) -> Any:
 
     def build(builder: Any, a: Any) -> Any:
         # Such a number is the low bits of itself plus 2 ** 52. AVX2 has no conversion for it.
-        whole, offset = ir.VectorType(_I64, a.type.count), a.type(2.0**52)
+        whole, offset = ir.VectorType(I64, a.type.count), a.type(2.0**52)
         joined = builder.or_(builder.bitcast(a, whole), builder.bitcast(offset, whole))
         return builder.fsub(builder.bitcast(joined, a.type), offset)
 
@@ -289,8 +267,8 @@ def sum_of_halves(_: Any, a: Any) -> Any:
     """Of float64 lanes that really hold two int32 each."""
 
     def build(builder: Any, a: Any) -> Any:
-        halves = builder.bitcast(a, ir.VectorType(_I32, 2 * a.type.count))
-        return builder.sitofp(_add_neighbours(builder, halves), a.type)
+        halves = builder.bitcast(a, ir.VectorType(I32, 2 * a.type.count))
+        return builder.sitofp(add_neighbours(builder, halves), a.type)
 
     return _lanewise(build, a)
 
@@ -298,9 +276,8 @@ def sum_of_halves(_: Any, a: Any) -> Any:
 def _reduction(combine: Callable[..., Any]) -> Any:
     def build(builder: Any, a: Any) -> Any:
         while (half := a.type.count // 2) > 0:
-            places = (ir.VectorType(_I32, half)(list(range(at, at + half))) for at in (0, half))
-            a = combine(builder, *(builder.shuffle_vector(a, a, place) for place in places))
-        return builder.extract_element(a, _I32(0))
+            a = combine(builder, *(pick(builder, a, range(at, at + half)) for at in (0, half)))
+        return builder.extract_element(a, I32(0))
 
     return _primitive(lambda _, a: _lanewise(build, a, result=a.dtype))
 
@@ -316,7 +293,7 @@ def splat(_: Any, value: Any, count: Any) -> Any:
         return None
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return _repeat(builder, values[0], count.literal_value)
+        return repeat(builder, values[0], count.literal_value)
 
     return Lanes(value, count.literal_value)(value, count), lower
 
@@ -349,13 +326,8 @@ def load_first(_: Any, array: Any, index: Any, wanted: Any) -> Any:
     lanes = Lanes(types.float64, SHORT)
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        kind = context.get_value_type(lanes)
-        places = ir.VectorType(_I64, SHORT)(list(range(SHORT)))
-        mask = builder.icmp_signed("<", places, _repeat(builder, values[2], SHORT))
-        given = [_address(context, builder, signature, values, kind), _I32(8), mask, kind(None)]
-        shape = ir.FunctionType(kind, [value.type for value in given])
-        name = f"llvm.masked.load.v{SHORT}f64.p0"
-        return builder.call(cgutils.get_or_insert_function(builder.module, shape, name), given)
+        address = _address(context, builder, signature, values, ir.DoubleType())
+        return instructions.load_first(builder, address, values[2], context.get_value_type(lanes))
 
     return lanes(array, types.int64, types.int64), lower
 
@@ -372,11 +344,8 @@ def store(_: Any, array: Any, index: Any, lanes: Any) -> Any:
 @_primitive
 def prefetch(_: Any, array: Any, index: Any) -> Any:
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        given = [_address(context, builder, signature, values, _I64), _I32(0), _I32(3), _I32(1)]
-        shape = ir.FunctionType(ir.VoidType(), [value.type for value in given])
-        builder.call(
-            cgutils.get_or_insert_function(builder.module, shape, "llvm.prefetch.p0"), given
-        )
+        given = [_address(context, builder, signature, values, I64), I32(0), I32(3), I32(1)]
+        instructions.call(builder, "prefetch.p0", ir.VoidType(), *given)
 
     return types.void(array, types.int64), lower
 

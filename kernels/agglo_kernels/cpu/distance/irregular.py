@@ -61,25 +61,19 @@ def _first(metric: int, a: Any, b: Any, x: Any, y: Any, present: Any) -> tuple[A
 
 
 @inline
-def _second(points: Points, sums: Any, a: Any, b: Any, x: Any, y: Any, present: Any) -> Any:
+def _second(metric: int, p: float, sums: Any, a: Any, b: Any, x: Any, y: Any, present: Any) -> Any:
     xy, xx, yy, x_sum, y_sum = sums
-    if points.metric == MINKOWSKI:
+    if metric == MINKOWSKI:
         # Dividing by the largest difference keeps every power in range, whatever p is.
-        return (
-            xy + power(absolute(x - y) / greater(a, TINY), points.parameter),
-            xx,
-            yy,
-            x_sum,
-            y_sum,
-        )
+        return xy + power(absolute(x - y) / greater(a, TINY), p), xx, yy, x_sum, y_sum
     x, y = (x - a) * present, (y - b) * present
     return fma(x, y, xy), fma(x, x, xx), fma(y, y, yy), x_sum + x, y_sum + y
 
 
 @inline
-def _finish(points: Points, a: Any, b: Any, count: Any, sums: Any) -> Any:
+def _finish(metric: int, points: Points, a: Any, b: Any, count: Any, sums: Any) -> Any:
     """NaN or infinite where the distance is undefined."""
-    metric, (xy, xx, yy, x_sum, y_sum) = points.metric, sums
+    xy, xx, yy, x_sum, y_sum = sums
     if metric == HAVERSINE:
         return arc(a, b)
     if metric == JENSENSHANNON:
@@ -133,14 +127,29 @@ def _tile_row(metric: int, points: Points, row: int, panel: Array) -> Any:
     sums = zero, zero, zero, zero, zero
     for k in range(points.values.shape[1] if metric in _TWO_PASSES else 0):
         x, y, present = _panel_column(points, row, panel, k)
-        sums = _second(points, sums, a, b, x, y, present)
-    return _finish(points, a, b, count, sums)
+        sums = _second(metric, points.parameter, sums, a, b, x, y, present)
+    return _finish(metric, points, a, b, count, sums)
+
+
+@inline
+def _tile_rows(metric: int, points: Points, rows: Array, panel: Array, out: Array) -> None:
+    for r in range(len(rows)):
+        simd.store(out, r * PANEL, _tile_row(metric, points, rows[r], panel))
 
 
 @routine
 def tile(points: Points, rows: Array, columns: Array, panel: Array, out: Array) -> None:
-    for r in range(len(rows)):
-        simd.store(out, r * PANEL, _tile_row(points.metric, points, rows[r], panel))
+    # With a constant, the inner loop has no branch. That matters where a column costs little.
+    if points.metric == BRAYCURTIS:
+        _tile_rows(BRAYCURTIS, points, rows, panel, out)
+    elif points.metric == EUCLIDEAN:
+        _tile_rows(EUCLIDEAN, points, rows, panel, out)
+    elif points.metric == CORRELATION:
+        _tile_rows(CORRELATION, points, rows, panel, out)
+    elif points.metric == HAVERSINE:
+        _tile_rows(HAVERSINE, points, rows, panel, out)
+    else:
+        _tile_rows(points.metric, points, rows, panel, out)
 
 
 @inline
@@ -171,7 +180,7 @@ def distance(points: Points, one: int, other: int) -> Any:
     if metric in _TWO_PASSES:
         for k in range(0, d, SHORT):
             x, y, present = _pair_columns(points, one, other, k)
-            sums = _second(points, sums, a, b, x, y, present)
+            sums = _second(metric, points.parameter, sums, a, b, x, y, present)
         sums = (
             _total(sums[0], False),
             _total(sums[1], False),
@@ -179,4 +188,4 @@ def distance(points: Points, one: int, other: int) -> Any:
             _total(sums[3], False),
             _total(sums[4], False),
         )
-    return simd.lane_max(_finish(points, a, b, _total(count, False), sums))
+    return simd.lane_max(_finish(metric, points, a, b, _total(count, False), sums))
