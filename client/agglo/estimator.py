@@ -11,7 +11,8 @@ from agglo.calls import cluster
 from agglo.compact import densified
 from agglo.containers import Observations, is_sparse
 from agglo.estimator_graph import along_edges, edges_among, in_one_piece
-from agglo.inputs import observations
+from agglo.fitted import nearest_fitted_rows, table_for
+from agglo.inputs import mixed_observations, observations
 from agglo.scikit_learn import (
     BaseEstimator,
     ClusterMixin,
@@ -27,6 +28,7 @@ from agglo_kernels.analysis.cuts import check_count, check_cut
 from agglo_kernels.analysis.nodes import children, node_starts
 from agglo_kernels.errors import InputError
 from agglo_kernels.options import METRICS, Options
+from agglo_kernels.prepare.intake import count_rows
 from agglo_kernels.prepare.lookalikes import lookalike
 from agglo_kernels.prepare.weights import checked_weights
 from agglo_kernels.runtime.arrays import Floats, Ints
@@ -71,6 +73,7 @@ class AgglomerativeClustering(ClusterMixin, BaseEstimator):  # type: ignore[misc
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = self.metric != "precomputed"
         tags.input_tags.pairwise = tags.input_tags.positive_only = self.metric == "precomputed"
+        tags.input_tags.allow_nan = tags.input_tags.string = self.metric == "gower"
         return tags
 
     def fit(self, X: Any, y: object = None, sample_weight: Any = None) -> Self:
@@ -95,9 +98,8 @@ class AgglomerativeClustering(ClusterMixin, BaseEstimator):  # type: ignore[misc
         else:
             remainders = None if given.remainders is None else given.remainders[self._kept]
             values = given.values[self._kept]
-            self._rows = (
-                values if is_sparse(values) else Observations(values, None, None, remainders)
-            )
+            rows = given._replace(values=values, remainders=remainders)
+            self._rows = values if is_sparse(values) else rows
         self.n_connected_components_, edges = 1, None
         if (connectivity := self.connectivity) is not None:
             connectivity = connectivity(given.values) if callable(connectivity) else connectivity
@@ -142,6 +144,14 @@ class AgglomerativeClustering(ClusterMixin, BaseEstimator):  # type: ignore[misc
             )
 
     def _validated(self, X: Any, reset: bool) -> Observations:
+        if self.metric == "gower" and not is_sparse(X):
+            validate_data(self, X, reset=reset, skip_check_array=True)
+            # New rows are read as the fitted tree says, which knows their kinds of column.
+            given = (
+                mixed_observations(X, ()) if reset else table_for(self.tree_, X, self.tree_.columns)
+            )
+            count_rows(given.values.shape, False)
+            return given._replace(names=None)
         sparse = self.metric != "precomputed" and "csr"
         checked = validate_data(self, X, reset=reset, accept_sparse=sparse, dtype=np.float64)
         if self.metric == "haversine":  # scikit-learn's takes radians
@@ -206,8 +216,6 @@ class AgglomerativeClustering(ClusterMixin, BaseEstimator):  # type: ignore[misc
         return not self.compute_full_tree
 
     def _predict(self, given: Observations) -> Ints:
-        from agglo.fitted import nearest_fitted_rows
-
         new = given.values
         if self.metric == "precomputed":
             nearest = new[:, self._kept].argmin(axis=1)

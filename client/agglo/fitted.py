@@ -59,7 +59,7 @@ def pairs_of(tree: TreeData, data: Any) -> Pairs:
 def nearest_fitted_rows(tree: TreeData, data: Any, new_rows: Any) -> Ints:
     if tree.options.metric == "precomputed":
         return _nearest_by_distances(tree, new_rows)
-    given, new = _clustered(tree, data), _table(tree, new_rows, tree.columns)
+    given, new = _clustered(tree, data), table_for(tree, new_rows, tree.columns)
     _check_width(new.values, given.values.shape[1])
     if not new.values.shape[0]:
         return np.empty(0, np.int64)
@@ -71,7 +71,7 @@ def nearest_fitted_rows(tree: TreeData, data: Any, new_rows: Any) -> Ints:
 
 
 def _nearest_by_distances(tree: TreeData, new_rows: Any) -> Ints:
-    given, similarity = _table(tree, new_rows, tree.names).values, tree.options.similarity
+    given, similarity = table_for(tree, new_rows, tree.names).values, tree.options.similarity
     if is_sparse(given) or given.shape[1] != tree.rows or (not similarity and (given < 0).any()):
         raise InputError(
             f"under the precomputed metric, each new row is all its {tree.rows} distances "
@@ -90,7 +90,7 @@ def _clustered(tree: TreeData, data: Any) -> Observations:
             (math.comb(tree.rows, 2),),
         ):
             raise InputError(f"shape {shape} is not the distances of {tree.rows} rows")
-    elif (rows := (given := _table(tree, data, tree.columns)).values.shape[0]) != tree.rows:
+    elif (rows := (given := table_for(tree, data, tree.columns)).values.shape[0]) != tree.rows:
         raise InputError(f"the data has {rows} rows, but the tree has {tree.rows}")
     if given.names is not None and tree.names is not None:
         for row, (name, expected) in enumerate(zip(given.names, tree.names, strict=True)):
@@ -132,7 +132,7 @@ def _stacked(parts: list[Any]) -> Any:
     return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
 
-def _table(tree: TreeData, data: Any, columns: Sequence[str] | None) -> Observations:
+def table_for(tree: TreeData, data: Any, columns: Sequence[str] | None) -> Observations:
     """float64 rows with those columns, finite but for the gaps that the tree allows."""
     codes, gower = tree.options.categorical, tree.options.metric == "gower"
     if not gower:

@@ -1,6 +1,7 @@
 """Frames and columns of pandas, Polars and Arrow, none of which is loaded unless it is given."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -112,17 +113,23 @@ def _from_series(name: str, series: Any) -> Column:
 
 def _stacked(name: str, cells: Array) -> Array:
     """A column of vectors as a table; any other as it is."""
-    if not isinstance(
-        next((cell for cell in cells if cell is not None), None), list | tuple | np.ndarray
-    ):
+    if not _is_vector(next((cell for cell in cells if cell is not None), None)):
         return cells
-    lengths = np.array([len(cell) if hasattr(cell, "__len__") else 0 for cell in cells])
+    lengths = np.array([len(cell) if _is_vector(cell) else 0 for cell in cells])
     if (odd := lengths != lengths.max()).any():
         raise InputError(
             f"row {odd.argmax()} of column {name!r:.80} has {lengths[odd.argmax()]} numbers, "
             f"but others have {lengths.max()}"
         )
-    return np.array(cells.tolist())
+    with suppress(ValueError):  # NumPy refuses cells that are nested unevenly
+        if (table := np.array(cells.tolist())).ndim == 2:
+            return table
+    row = next((row for row, cell in enumerate(cells) if any(map(_is_vector, cell))), 0)
+    raise InputError(f"row {row} of column {name!r:.80} is nested: a vector holds only numbers")
+
+
+def _is_vector(cell: object) -> bool:
+    return isinstance(cell, list | tuple) or getattr(cell, "ndim", 0) > 0
 
 
 def _arrow_parts(frame: Any) -> tuple[list[str] | None, list[tuple[str, Any]]]:

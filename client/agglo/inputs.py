@@ -1,7 +1,7 @@
 """From whatever holds a user's numbers to an array, with the names of its rows and columns."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -78,6 +78,7 @@ def mixed_observations(
     for place, (name, cells, declared) in enumerate(columns):
         if cells.ndim > 1:
             raise InputError(f"column {name!r:.80} holds vectors, which gower cannot compare")
+        mixed.check_single_values(name, cells)
         category = declared or place in named or mixed.is_category(cells)
         if place not in named and wanted is None and mixed.names_rows(name, cells, category):
             continue
@@ -98,7 +99,10 @@ def mixed_observations(
 
 def _as_objects(data: Any) -> Array:
     """With None for each of the gaps that pandas leaves in `to_numpy` and `tolist`."""
-    cells, pandas = np.asarray(data, object), sys.modules.get("pandas")
+    try:
+        cells, pandas = np.asarray(data, object), sys.modules.get("pandas")
+    except ValueError as error:
+        raise InputError(f"the data is not a table with rows of equal length: {error}") from None
     return cells if pandas is None else np.where(pandas.isna(cells), np.array(None), cells)
 
 
@@ -126,6 +130,8 @@ def _from_array(array: Array) -> Observations:
 def _from_sequence(data: Any) -> Observations:
     if isinstance(data, str | bytes) or hasattr(data, "__fspath__"):
         raise InputError("expected a table of numbers; read a file with agglo.read_table(path)")
+    if isinstance(data, Mapping):
+        raise InputError("expected a table of numbers; for a dict, pass pandas.DataFrame(data)")
     values = as_numbers(data)
     # NumPy rounds a list's integers if it also holds a float, or one that passes 64 bits.
     if values.dtype.kind == "f" and is_large(values):

@@ -54,6 +54,17 @@ def is_category(cells: Any) -> bool:
     return any(issubclass(kind, str | bool | np.bool_) for kind in {*map(type, cells)})
 
 
+def check_single_values(name: str, cells: Any) -> None:
+    """A list or a dict in a cell is neither a number nor a category."""
+    for row, cell in enumerate(cells if cells.dtype.kind == "O" else ()):
+        try:
+            hash(cell)
+        except TypeError:
+            raise InputError(
+                f"row {row} of column {name!r:.80} is {cell!r:.60}, not a number or a category"
+            ) from None
+
+
 def names_rows(name: str, cells: Any, category: bool) -> bool:
     """Whether this column is ids or names, which would add the same to every distance."""
     named = _NAMES_ROWS(name) is not None

@@ -102,7 +102,10 @@ def _check_pairwise(options: Options, geometric_method: str | None, metric: str)
         )
     if not METRIC_TABLE[CODES[metric]].takes_gaps or options.scale == "unit":
         needs = "unit scaling" if options.scale == "unit" else f"the {metric} metric"
-        raise InputError(f"{needs} needs whole rows, so it cannot go with pairwise gaps")
+        raise InputError(
+            f"{needs} needs whole rows, so it cannot go with pairwise gaps: "
+            "drop or fill the rows that have them"
+        )
 
 
 def _power(metric: str, p: object) -> float | None:

@@ -108,6 +108,44 @@ def test_gowers_distance_of_arrays():
     assert agglo.distances(cells, metric="gower")[0].tolist() == [0, 1, 0.5, 0.125]
 
 
+@pytest.mark.parametrize("container", [pd.DataFrame, pa.Table.from_pandas, pl.from_pandas])
+def test_the_estimator_takes_a_mixed_table(container):
+    frame = customer_frame()[0].assign(id=range(60), joined=pd.date_range("2020", periods=60))
+    frame.loc[3, "age"] = np.nan
+    model = agglo.AgglomerativeClustering(4, metric="gower", linkage="average")
+    tree = agglo.cluster(frame, metric="gower")
+    assert np.array_equal(model.fit(container(frame)).tree_.linkage, tree.linkage)
+    assert np.array_equal(model.predict(container(frame.iloc[:50:-1])), model.labels_[:50:-1])
+
+    model.fit(container(frame), sample_weight=np.arange(60) > 0)
+    nearest = 1 + agglo.distances(frame, metric="gower")[0, 1:].argmin()
+    assert model.tree_.rows == 59 and model.labels_[0] == model.labels_[nearest]
+
+
+def test_the_estimator_matches_new_categories_by_their_text():
+    model = agglo.AgglomerativeClustering(metric="gower", linkage="average")
+    labels = model.fit_predict([(1, "red"), (2, "red"), (1, "blue"), (2, "blue")])
+    assert model.predict([(1, "blue"), (2, "red")]).tolist() == [labels[2], labels[0]] != [0, 0]
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        (pd.DataFrame({"name": [{"a": 1}, {"a": 2}], "x": [1, 2]}), "column 'name'"),
+        (pd.DataFrame({"kind": ["a", ["b"]], "x": [1, 2]}), "column 'kind'"),
+        (pd.Series([[3, 4], [1, [2]]], name="v"), "row 1 of column 'v' is nested"),
+        (pd.Series([[[1, 2]], [[3, 4]]], name="v"), "row 0 of column 'v' is nested"),
+        (pd.Series([[1, 2], "ab"], name="v"), "row 1 of column 'v' has 0 numbers"),
+        ([np.ones((2, 2)), np.ones((2, 3))], "rows of equal length"),
+        ({"name": ["a", "b"], "x": [1, 2]}, "for a dict"),
+    ],
+)
+@pytest.mark.parametrize("metric", ["euclidean", "gower"])
+def test_nested_cells_are_refused_by_name(data, message, metric):
+    with pytest.raises(agglo.InputError, match=message):
+        agglo.cluster(data, metric=metric)
+
+
 def test_unclear_choices_of_categories_are_refused():
     frame = pd.DataFrame(np.eye(3), columns=[1, 2, 3])
     with pytest.raises(agglo.InputError, match="give the heading as text, '2'"):
