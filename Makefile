@@ -35,7 +35,7 @@ test-gpu-sanitized: .venv/dev-installed .tools/cupy/installed
 test-quick: .venv/dev-installed
 	$(BIN)/pytest -q $(QUICK)
 
-# The kernels on ARM64 under qemu, some 20 times slower. It needs x86-64 Debian, and no root.
+# The kernels on ARM64 under qemu, some 15 times slower. It needs x86-64 Debian, and no root.
 ARM := .tools/arm64
 TESTS ?= tests/kernels/test_simd.py tests/kernels/test_exactness.py
 test-arm64: $(ARM)/installed
@@ -64,6 +64,7 @@ bench-features: .venv/bench-installed
 	$(BIN)/python -m benchmarks.pictures
 	$(BIN)/python -m benchmarks.reading csv
 	$(BIN)/python -m benchmarks.reading start-up
+	$(BIN)/python -m benchmarks.reading first-run
 	$(BIN)/python -m benchmarks.distributed
 
 faults: .venv/dev-installed

@@ -3,9 +3,11 @@
 python benchmarks/reading.py csv [--rows N] [--digits D] [--names]
 python benchmarks/reading.py pairs [--rows N] [--items N] [--names]
 python benchmarks/reading.py start-up
+python benchmarks/reading.py first-run
 """
 
 import argparse
+import os
 import statistics
 import subprocess
 import sys
@@ -54,8 +56,15 @@ def write_csv(path, rows, width, digits, names):
     pa.csv.write_csv(pa.table(columns | {f"x{j}": values[j] for j in range(width)}), path)
 
 
-def python(*arguments):
-    return subprocess.run([sys.executable, *arguments], capture_output=True, check=True).stdout
+def python(*arguments, **env):
+    command = [sys.executable, *arguments]
+    return subprocess.run(command, capture_output=True, check=True, env=os.environ | env).stdout
+
+
+def timed_python(*arguments, **env):
+    start = time.perf_counter()
+    python(*arguments, **env)
+    return time.perf_counter() - start
 
 
 def compare_readers(path, args):
@@ -96,16 +105,39 @@ def compare_start_up(path, args):
     runs = {name: [] for name in commands}
     for _ in range(args.repeat + 1):
         for name, command in commands.items():
-            start = time.perf_counter()
-            python(*command)
-            runs[name].append(time.perf_counter() - start)
+            runs[name].append(timed_python(*command))
     for name, seconds in runs.items():
         print(f"{name:22} {statistics.median(seconds[1:]):5.2f} s")  # the first run may compile
 
 
+def time_first_runs(path, args):
+    """Each command with an empty kernel cache, and then again."""
+
+    def report(name, *command):
+        runs = []
+        for _ in range(args.repeat):
+            cache = tempfile.mkdtemp(dir=path.parent)
+            runs.append(
+                [timed_python("-m", "agglo", *command, NUMBA_CACHE_DIR=cache) for _ in "12"]
+            )
+        first, second = np.median(runs, axis=0)
+        print(f"{name:26} {first:5.2f} s, then {second:5.2f} s", flush=True)
+
+    for rows, width, metric in ((200, 3, "euclidean"), (5000, 32, "correlation")):
+        write_csv(path, rows, width, 2, names=True)
+        report(f"{rows:,} x {width}, {metric}", "cluster", path, "--metric", metric, "-k", "5")
+    report("agglo compile", "compile")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("what", choices=["csv", "pairs", "start-up"])
+    parts = {
+        "csv": compare_readers,
+        "pairs": compare_pair_readers,
+        "start-up": compare_start_up,
+        "first-run": time_first_runs,
+    }
+    parser.add_argument("what", choices=parts)
     parser.add_argument("--items", type=int, default=100_000, help="in a list of pairs")
     parser.add_argument("--rows", type=int, default=1_000_000)
     parser.add_argument("--digits", type=int, default=6, help="decimals in each number")
@@ -113,8 +145,7 @@ def main():
     parser.add_argument("--repeat", type=int, default=3)
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        compare = {"csv": compare_readers, "pairs": compare_pair_readers}
-        compare.get(args.what, compare_start_up)(Path(folder) / "table.csv", args)
+        parts[args.what](Path(folder) / "table.csv", args)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,10 @@
 import pytest
 
+from agglo_kernels.runtime.notice import say_compiling
+
 pytest_plugins = ["tests.servers"]
+
+say_compiling()  # it is said once, so no test's log then depends on what the cache holds
 
 
 def pytest_collection_modifyitems(items):

@@ -14,6 +14,7 @@ METHODS = tuple(linkage.name for linkage in LINKAGE_TABLE)
 METRICS = (*(metric.name for metric in METRIC_TABLE), *ALIASES)
 SCALES = ("standard", "minmax", "unit")
 _KNOWN = (*METHODS, None)
+_LINKAGES: dict[str | None, Linkage] = {linkage.name: linkage for linkage in LINKAGE_TABLE}
 _DEVICE = re.compile(r"auto|cpu|cuda(:[0-9]{1,3})?")
 
 
@@ -43,7 +44,7 @@ class Options:
             raise InputError(f"unknown device {self.device!r:.80}: use auto, cpu, cuda or cuda:N")
         metric = ALIASES.get(self.metric or "", self.metric or "euclidean")
         method = method or ("ward" if metric == "euclidean" and not self.missing else "average")
-        geometric = LINKAGE_TABLE[METHODS.index(method)].geometric
+        geometric = _LINKAGES[method].geometric
         if geometric and metric not in ("euclidean", "precomputed"):
             raise InputError(
                 f"{method} linkage needs the euclidean or precomputed metric, not {metric}; "
@@ -67,12 +68,12 @@ class Options:
     @property
     def linkage(self) -> Linkage:
         """The row of the method. This and the next are for resolved options."""
-        return LINKAGE_TABLE[METHODS.index(str(self.method))]
+        return _LINKAGES[self.method]
 
     @property
     def metric_properties(self) -> Metric:
         """The row of the metric, or of the quicker one that equals it for this p."""
-        named = METRIC_TABLE[CODES[str(self.metric)]]
+        named = METRIC_TABLE[CODES[self.metric or ""]]
         if self.p is None:
             return named
         return next((m for m in METRIC_TABLE if m.degree == 1 and m.box_power == self.p), named)

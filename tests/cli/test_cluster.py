@@ -192,11 +192,12 @@ def test_the_scheduler_is_passed_on(cli, monkeypatch):
 @pytest.mark.parametrize(
     ("terminal", "wait", "shown"), [(True, 0, True), (True, 1e9, False), (False, 0, False)]
 )
-def test_a_bar_needs_a_terminal_and_long_work(capsys, monkeypatch, terminal, wait, shown):
+def test_a_bar_needs_a_terminal_and_long_work(capsys, caplog, monkeypatch, terminal, wait, shown):
+    progress.say_compiling.cache_clear()
     monkeypatch.setattr(progress, "_SECONDS_BEFORE_BAR", wait)
     monkeypatch.setattr(sys.stderr, "isatty", lambda: terminal)
     with progress.Display() as display:
         for stage in ("compiling", "compiling", "merging", "merging"):
             display(Progress(stage, 1, 4))
     err = capsys.readouterr().err
-    assert (err.count("Compiling"), "merging:  25%" in err) == (1, shown)
+    assert (caplog.text.count("Compiling"), "merging:  25%" in err) == (1, shown)

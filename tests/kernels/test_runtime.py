@@ -1,4 +1,4 @@
-"""The kernel cache, forks and the limits of the machine."""
+"""The compiler, the kernel cache, forks and the limits of the machine."""
 
 import os
 import shutil
@@ -72,6 +72,30 @@ def test_another_cpus_code_is_never_loaded(filled_cache, tmp_path):
     largest = (max(files_in(each), key=os.path.getsize) for each in (filled_cache, tmp_path))
     shutil.copyfile(*largest)
     assert python(ONE_KERNEL, tmp_path, NUMBA_CPU_NAME="generic") == "3.0 compiled"
+
+
+FIRST_CALLS = """
+import logging, sys, numpy as np, agglo
+logging.basicConfig(stream=sys.stdout, format="%(name)s %(message).9s")
+rows = np.random.default_rng(0).random((50, 5))
+print([agglo.cluster(rows, method).linkage.tolist() for method in ("ward", "single")])
+"""
+
+
+def test_a_first_call_says_once_that_it_compiles_and_gives_what_later_calls_do(tmp_path):
+    first, second = (python(FIRST_CALLS, tmp_path).splitlines() for _ in range(2))
+    assert first == ["agglo Compiling", *second] and len(second) == 1
+
+
+def test_other_numba_code_may_use_what_was_compiled_for_a_kernel(tmp_path):
+    script = """
+import numba, numpy as np
+from agglo_kernels.cpu import numbering
+forest = np.array([[0, 0, 1], [0, 1, 1]], np.int32)
+numbering.number_merges(forest, *np.zeros((2, 0), int), np.zeros(0), 0, np.zeros((0, 4)))
+print(numba.njit(lambda forest: max(numbering._root(forest, 1), -1))(forest))
+"""
+    assert python(script, tmp_path) == "0"
 
 
 FORK_DURING_FIRST_CALL = """

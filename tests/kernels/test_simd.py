@@ -6,6 +6,7 @@ import pytest
 
 from agglo_kernels.cpu import instructions, simd
 from agglo_kernels.cpu.simd import SHORT, load, store
+from agglo_kernels.runtime.jit import inline
 
 RANDOM = np.random.default_rng(0)
 A, B = RANDOM.normal(size=(2, SHORT)) * 100
@@ -96,3 +97,11 @@ def test_a_partial_load_reads_no_further(either_form):
     for wanted in (-1, *range(SHORT + 1), 99):
         copy(A, wanted, out := np.empty(SHORT))
         assert np.array_equal(out, A * (np.arange(SHORT) < wanted))
+
+
+def test_an_inline_routine_is_compiled_again_only_for_constants_that_types_depend_on():
+    scaled = inline(lambda value, factor: value * factor)
+    largest = inline(lambda a, count: simd.lane_max(load(a, 0, count)))
+    found = numba.njit(lambda a: (scaled(largest(a, 2), 3), scaled(largest(a, 8), 5)))(A)
+    assert found == (3 * A[:2].max(), 5 * A[:8].max())
+    assert (len(scaled.overloads), len(largest.overloads)) == (1, 2)

@@ -1,6 +1,7 @@
 """`agglo compile`: fill the kernel cache, so that no later run waits for the compiler."""
 
 import argparse
+import logging
 from typing import Any
 
 from agglo.cli.output import say
@@ -21,7 +22,9 @@ def run(_: argparse.Namespace) -> None:
     from agglo.compiling import KINDS, compile_kind
     from agglo_kernels.runtime.threads import thread_count
 
-    # Numba compiles one function at a time, so each kind of data gets a process.
-    with ProcessPoolExecutor(min(thread_count(), len(KINDS)), get_context("spawn")) as pool:
+    # Numba compiles one function at a time, so each kind of data gets a process. None of them
+    # needs to log that it compiles.
+    processes = min(thread_count(), len(KINDS))
+    with ProcessPoolExecutor(processes, get_context("spawn"), logging.disable) as pool:
         for kind in pool.map(compile_kind, KINDS):
             say(f"Compiled the kernels for {kind}.")

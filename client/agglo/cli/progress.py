@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from agglo.cli.output import printable, say
+from agglo_kernels.runtime.notice import say_compiling
 
 if TYPE_CHECKING:
     from agglo.calls import Merge
@@ -21,7 +22,6 @@ class Display:
         self._quiet_until = time.monotonic() + _SECONDS_BEFORE_BAR
         self._bar: Any = None
         self._stage = ""
-        self._compiling_announced = False
 
     def __enter__(self) -> "Display":
         return self
@@ -34,9 +34,7 @@ class Display:
             self._clear()
             self._stage = progress.stage
         if progress.stage == "compiling":
-            if not self._compiling_announced:
-                say("Compiling for this machine, which can take 30 s; later runs skip this.")
-            self._compiling_announced = True
+            say_compiling()  # it may be a GPU or a server that compiles
         elif self._bar is not None:
             self._bar.total = progress.total
             self._bar.update(progress.done - self._bar.n)

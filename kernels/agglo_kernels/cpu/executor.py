@@ -1,6 +1,7 @@
 """Run a kernel over a range of items on all cores, reporting progress and allowing a cancel."""
 
 from collections.abc import Callable
+from ctypes import addressof, c_char
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,7 @@ def aligned(rows: int, columns: int, dtype: Any = np.float64, make: Any = np.zer
     """An array that starts on a cache line, so that no vector load straddles two."""
     size = rows * columns * np.dtype(dtype).itemsize
     raw = make(size + 64, np.uint8)
-    return np.ndarray((rows, columns), dtype, raw, -raw.__array_interface__["data"][0] % 64)
+    return np.ndarray((rows, columns), dtype, raw, -addressof(c_char.from_buffer(raw)) % 64)
 
 
 def announce(kernel: Any) -> Steps[None]:

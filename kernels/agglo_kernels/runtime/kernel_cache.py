@@ -22,6 +22,8 @@ from numba.core.compiler import CompileResult
 from numba.core.registry import cpu_target
 from numba.core.runtime import rtsys
 
+from agglo_kernels.runtime.notice import say_compiling
+
 _PACKAGE = Path(__file__).parent.parent
 _COMPILER_SOURCES = ("runtime/jit.py", "runtime/compiler.py", "runtime/linking.py")
 _SHARED_SOURCES = (*_COMPILER_SOURCES, "algorithms/state.py", "metrics.py", "linkages.py")
@@ -51,6 +53,7 @@ class KernelCache:
             content = path.read_bytes()
             if content[:32] == _checksum(path, content[32:]):
                 return CompileResult._rebuild(context, *pickle.loads(content[32:]))
+        say_compiling()
         return None
 
     def save_overload(self, signature: Any, compiled: Any) -> None:

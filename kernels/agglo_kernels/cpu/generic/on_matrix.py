@@ -46,8 +46,8 @@ class Rows(NamedTuple):
     def blank(cls, method: int, mass: Array, room: int) -> "Rows":
         """With room for just every cluster each has its row, which the caller must fill."""
         count = len(mass)
-        masses = np.ones(count + -count % SHORT)
-        masses[:count] = mass
+        masses = np.empty(count + -count % SHORT)
+        masses[:count], masses[count:] = mass, 1.0
         row_of = np.arange(count) if room == count else np.full(count, -1)
         free = np.arange(room - 1, -2, -1)
         free[-1] = 0 if room == count else room

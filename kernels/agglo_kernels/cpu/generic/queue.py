@@ -7,6 +7,7 @@ the union's nearest, and a key whose nearest has since merged is still a lower b
 The clusters at the start are the *leaves*; the last of them counts as the oldest.
 """
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +19,7 @@ from agglo_kernels.runtime.jit import inline, routine
 
 NEAREST, OLDER, YOUNGER = range(3)
 _NEAREST_CREATED, _FIRST, _SECOND = range(3, 6)
+_FEW = 512  # for so few items, copying the arrays saves a noticeable part of a job
 
 
 class MergeQueue(NamedTuple):
@@ -34,13 +36,7 @@ class MergeQueue(NamedTuple):
     @classmethod
     def start(cls, count: int) -> "MergeQueue":
         """With nothing known about any item."""
-        width = max(16, 1 << (count - 1).bit_length())
-        keys, created = np.full((2, 2 * width), np.inf)
-        keys[width : width + count], created[:count] = 0.0, np.arange(-1, -1 - count, -1)
-        links = np.full((6, count + 1), count)
-        return cls(
-            keys, np.arange(-width, width), created, links, np.empty(count), np.zeros(1, int)
-        )
+        return cls(*(map(np.ndarray.copy, _kept_blank(count)) if count <= _FEW else _blank(count)))
 
     @classmethod
     def from_lists(cls, lists: Neighbours, live: Array) -> "MergeQueue":
@@ -52,8 +48,20 @@ class MergeQueue(NamedTuple):
         return queue
 
     def since(self, first: int, slots: Array) -> Found:
-        a, b = slots.take(self.links[_FIRST:, first : self.done[0]])
-        return Found(a, b, self.scores[first : self.done[0]], float(self.key[1]))
+        steps = slice(first, self.done.item())
+        a, b = slots[self.links[_FIRST, steps]], slots[self.links[_SECOND, steps]]
+        return Found(a, b, self.scores[steps], self.key.item(1))
+
+
+def _blank(count: int) -> tuple[Array, ...]:
+    width = max(16, 1 << (count - 1).bit_length())
+    keys, created = np.full((2, 2 * width), np.inf)
+    keys[width : width + count], created[:count] = 0.0, np.arange(-1, -1 - count, -1)
+    links = np.full((6, count + 1), count)
+    return keys, np.arange(-width, width), created, links, np.empty(count), np.zeros(1, int)
+
+
+_kept_blank = lru_cache(8)(_blank)
 
 
 @inline
