@@ -89,13 +89,16 @@ def test_a_first_call_says_once_that_it_compiles_and_gives_what_later_calls_do(t
 
 def test_other_numba_code_may_use_what_was_compiled_for_a_kernel(tmp_path):
     script = """
-import numba, numpy as np
-from agglo_kernels.cpu import numbering
-forest = np.array([[0, 0, 1], [0, 1, 1]], np.int32)
-numbering.number_merges(forest, *np.zeros((2, 0), int), np.zeros(0), 0, np.zeros((0, 4)))
-print(numba.njit(lambda forest: max(numbering._root(forest, 1), -1))(forest))
+import numba
+from agglo_kernels.runtime.jit import lean_kernel, routine
+inner = routine(lambda x: max(x, 5))
+outer = routine(lambda x: inner(x) + 1)
+def first(x): return outer(x)
+def later(x): return -outer(x)
+first.__module__ = later.__module__ = "agglo_kernels.cpu"
+print(lean_kernel(first)(1), numba.njit(lambda x: outer(x))(7), lean_kernel(later)(9))
 """
-    assert python(script, tmp_path) == "0"
+    assert python(script, tmp_path).split() == ["6", "8", "-10"]
 
 
 FORK_DURING_FIRST_CALL = """

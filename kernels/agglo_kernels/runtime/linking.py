@@ -69,6 +69,7 @@ class _Library(JITCodeLibrary):  # type: ignore[misc]
         for library in _reached(self._linking_libraries, {}):
             module = JITCodeLibrary._get_module_for_linking(library)
             self._final_module.link_in(module, preserve=True)
+            self._shared_module = None  # a copy that lacks the callees
         self._linking_libraries: list[Any] = []
 
 
