@@ -16,10 +16,8 @@ import numpy as np
 from cupy.cuda import compiler
 
 import agglo
-from agglo_kernels.algorithms.routes import Route
 from agglo_kernels.algorithms.state import Clusters, Neighbours, Points, Query
-from agglo_kernels.cuda import gpus, launch, products
-from agglo_kernels.cuda.strategy import CudaStrategy
+from agglo_kernels.cuda import gpus, launch, products, strategy
 from agglo_kernels.devices import backend_on
 from agglo_kernels.events import result_of
 from agglo_kernels.linkages import WARD
@@ -100,13 +98,13 @@ def steady(options):
 
 
 def centres(options):
-    """The generic loop as it runs when the matrix does not fit, which is from 13,000 rows on."""
+    """The generic loop with room for a sixtieth of the matrix, as it has at 100,000 rows."""
     print(f"{'input':24}{'linkage':10}{'instructions':>14}{'bytes':>8}  (for each pair of rows)")
     inputs = {"topics": make("topics", rows := 2048, 256)}
     if options.data:
         inputs["embeddings"] = np.load(options.data / "embeddings.npy")[:rows]
     for (name, data), method in product(inputs.items(), ("centroid", "median")):
-        with patch.object(CudaStrategy, "forced", {Route.GENERIC_CENTRES}):
+        with patch.object(strategy, "MATRIX_BYTES", 8 * rows * (rows // 60)):
             loop = work_of(data, method)["advance"]
         each, title = (
             [loop[what] / (rows * rows / 2) for what in COSTS],

@@ -9,6 +9,8 @@ import agglo
 from agglo_kernels.algorithms.routes import Route
 from agglo_kernels.cuda.strategy import CudaStrategy
 from agglo_kernels.options import METHODS
+from benchmarks.gpu import make
+from benchmarks.gpu_work import work_of
 from tests.kernels.test_exactness import ANY_METRIC, METRICS
 from tests.oracle import assert_exact, point_distances
 from tests.samples import KINDS, sample
@@ -154,14 +156,26 @@ def test_a_forced_route_runs_and_is_exact(by_lists, monkeypatch, forced, method)
 
 
 @pytest.mark.parametrize(
-    ("method", "metric"), [("centroid", "euclidean"), ("ward", "euclidean"), ("average", "cosine")]
+    ("method", "metric"),
+    [*((method, "euclidean") for method in ("centroid", "median", "ward")), ("average", "cosine")],
 )
-@pytest.mark.parametrize("kind", ["gaussian", "blobs", "small-integers", "tight-groups"])
-def test_remembered_bounds_between_centres(by_lists, monkeypatch, kind, method, metric):
-    """More heavy clusters than have a row, and several blocks."""
+@pytest.mark.parametrize(
+    ("kind", "room"), [("gaussian", 8), ("blobs", 40), ("small-integers", 399), ("tight-groups", 8)]
+)
+def test_bounds_carried_through_merges(by_lists, monkeypatch, kind, room, method, metric):
+    """In several blocks, with room for that many rows of them."""
     monkeypatch.setattr(CudaStrategy, "forced", {Route.GENERIC_CENTRES})
+    monkeypatch.setattr(CudaStrategy, "matrix_rows", lambda *_: room)
     data = sample(kind, 400, 40)
     weights = 10 ** np.random.default_rng(1).uniform(-2, 2, 400) if kind == "blobs" else None
     assert_exact(
         data, linkage(data, method, metric, weights=weights), method, metric, weights=weights
     )
+
+
+@pytest.mark.parametrize("method", ["centroid", "median"])
+def test_the_loop_on_centres_reads_few_of_them(by_lists, emulated, monkeypatch, method):
+    monkeypatch.setattr(CudaStrategy, "matrix_rows", lambda *_: 32)
+    rows, columns = 512, 256
+    work = work_of(make("topics", rows, columns), method)["advance"]
+    assert 0 < work["global_bytes"] / (rows * rows / 2) < 8 * columns / 5

@@ -132,6 +132,5 @@ class _Generic(NamedTuple):
         return self.run(Route.GENERIC_MATRIX, clusters, lists, cupy.arange(points.total))
 
     def run(self, route: Route, clusters: Clusters, lists: Neighbours, live: Array) -> Loop:
-        some = min(self.strategy.matrix_rows(len(live)), len(live) - 1)
-        room = {Route.GENERIC_MATRIX: len(live), Route.GENERIC_ROWS: some, Route.GENERIC_CENTRES: 0}
-        return generic.merge_all(self.meter, clusters, lists, live, room[route])
+        rows = min(self.strategy.matrix_rows(len(live)), len(live) - 1)
+        return generic.merge_all(self.meter, clusters, lists, live, route, rows)

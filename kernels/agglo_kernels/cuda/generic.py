@@ -9,20 +9,19 @@ from typing import NamedTuple
 import cupy
 import numpy as np
 
+from agglo_kernels.algorithms.routes import Route
 from agglo_kernels.algorithms.state import Clusters, Neighbours
 from agglo_kernels.cuda.launch import SLICE, WARP, WorkMeter, launch
 from agglo_kernels.cuda.merging import merge_clusters
 from agglo_kernels.cuda.products import Frame, padded_depth, records
-from agglo_kernels.cuda.source import THREADS
+from agglo_kernels.cuda.source import CONTROL_WORDS, SHORT_LIST, THREADS
 from agglo_kernels.cuda.tiles import fill_scores, point_cost
 from agglo_kernels.events import Found, Loop, Steps
-from agglo_kernels.linkages import MEDIAN, WEIGHTED
 from agglo_kernels.runtime.arrays import Array, to_host
 
 BATCH = 256
 STEPS = 4096
 COLUMNS_A_BLOCK = THREADS
-_CONTROL_WORDS = 18
 _LEAST_COPIED_COLUMNS = 32
 
 
@@ -30,17 +29,24 @@ class _CentreFilter(NamedTuple):
     frame: Frame
     copies: Array
     traits: Array
-    remembered: Array
-    owner: Array
+    bounds: Array
+    known: Array
+    hints: Array
+    radius: Array
 
     @classmethod
-    def blank(cls, clusters: Clusters, count: int) -> "_CentreFilter":
+    def blank(cls, clusters: Clusters, count: int, rows: int) -> "_CentreFilter":
         """For that many centres, or for none."""
         points = clusters.points
-        frame = Frame.around(points) if count else Frame(cupy.empty(0), 1.0)
-        copies = records(16, count, padded_depth(points) // 8), records(8, count)
-        rows = WARP if count and clusters.method not in (MEDIAN, WEIGHTED) else 0
-        return cls(frame, *copies, records(16, rows, count), cupy.full(WARP, -1, "int64"))
+        return cls(
+            Frame.around(points) if count else Frame(cupy.empty(0), 1.0),
+            copies=records(16, count, padded_depth(points) // 8),
+            traits=records(8, count),
+            bounds=cupy.zeros((rows, count), "int32"),
+            known=cupy.empty(count, "int64"),
+            hints=records(8, count, SHORT_LIST),
+            radius=cupy.empty(count),
+        )
 
 
 class _MergeQueue(NamedTuple):
@@ -58,8 +64,11 @@ class _MergeQueue(NamedTuple):
     filter: _CentreFilter
 
     @classmethod
-    def start(cls, clusters: Clusters, lists: Neighbours, live: Array, room: int) -> "_MergeQueue":
+    def blank(cls, clusters: Clusters, live: Array, route: Route, rows: int) -> "_MergeQueue":
         count = len(live)
+        room = {Route.GENERIC_MATRIX: count, Route.GENERIC_ROWS: rows, Route.GENERIC_CENTRES: 0}[
+            route
+        ]
         wide = not room and clusters.points.values.shape[1] >= _LEAST_COPIED_COLUMNS
         return cls(
             clusters,
@@ -73,15 +82,15 @@ class _MergeQueue(NamedTuple):
             merged_a=cupy.empty(count, "int64"),
             merged_b=cupy.empty(count, "int64"),
             merged_score=cupy.empty(count),
-            filter=_CentreFilter.blank(clusters, count if wide else 0),
+            filter=_CentreFilter.blank(clusters, count if wide else 0, rows),
         )
 
 
 def merge_all(
-    meter: WorkMeter, clusters: Clusters, lists: Neighbours, live: Array, room: int
+    meter: WorkMeter, clusters: Clusters, lists: Neighbours, live: Array, route: Route, rows: int
 ) -> Loop:
-    """`room` is how many rows of scores to hold."""
-    queue, count, done = _MergeQueue.start(clusters, lists, live, room), len(live), 0
+    """Short of the whole matrix, it holds that many rows of scores or of bounds."""
+    queue, count, done = _MergeQueue.blank(clusters, live, route, rows), len(live), 0
     launch("start_queue", count, queue, lists)
     launch("copy_centres", WARP * len(queue.filter.copies), queue)
     whole = len(queue.scores) == count
@@ -90,12 +99,12 @@ def merge_all(
         yield from _fill(meter, queue, everyone, everyone, everyone)
     blocks = min(-(-count // COLUMNS_A_BLOCK), THREADS)
     steps = min(STEPS, SLICE // count // point_cost(clusters.points) + 1)
-    control, results = cupy.zeros(_CONTROL_WORDS, "int64"), cupy.empty(4 * blocks)
+    control, results = cupy.zeros(CONTROL_WORDS, "int64"), cupy.empty(4 * blocks)
     while done < count - 1:
-        control[1:] = 0
+        control[2:] = 0
         launch("advance", blocks * THREADS, queue, control, results, steps)
         report, first = to_host(control), done
-        done, needs_rows, floor = int(report[0]), report[1], float(report.view(np.float64)[2])
+        done, needs_rows, floor = int(report[0]), report[2], float(report.view(np.float64)[3])
         a, b = live[queue.merged_a[first:done]], live[queue.merged_b[first:done]]
         score = queue.merged_score[first:done]
         yield Found(a, b, score, floor)

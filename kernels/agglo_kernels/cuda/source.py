@@ -12,6 +12,7 @@ THREADS = 256
 SHORT_LIST, LONG_LIST = 16, 48
 TILE, PANEL = 64, 128
 LEAF, TREE_COLUMNS = 16, 8
+CONTROL_WORDS = 39
 
 OPTIONS = ("--std=c++17",)
 _FOLDER = Path(__file__).parent
@@ -23,6 +24,8 @@ _HEADERS = (
     "union.cuh",
     "quantized.cuh",
     "panels.cuh",
+    "queue.cuh",
+    "centres.cuh",
 )
 
 
