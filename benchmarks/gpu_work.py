@@ -26,7 +26,7 @@ from benchmarks.gpu import make
 from tests.gpu import emulator
 
 COSTS = ("instructions", "global_bytes")
-_SEARCH = ("filter_pairs", "filter_mutual_pairs", "collect")
+_SEARCH = ("filter_pairs", "filter_mutual_pairs", "filter_even_pairs", "collect")
 COUNTED = (*COSTS, "products")
 
 
@@ -51,50 +51,52 @@ def counting():
         yield work
 
 
-def work_of(data, method):
+def work_of(data, method, metric="euclidean"):
     result_of(gpus.self_test(0, method, data.shape[1]))
     with counting() as work:
-        agglo.cluster(data, method, device="cuda")
+        agglo.cluster(data, method, metric, device="cuda")
     return work
 
 
 def pairs(options):
     """Whole jobs. A pair in 16 bits is one that tensor cores multiply, padding included."""
-    print(f"{'input':24}{'linkage':10}{'16-bit pairs':>14}{'float64 pairs':>15}", end="")
+    print(f"{'input':24}{'linkage':18}{'16-bit pairs':>14}{'float64 pairs':>15}", end="")
     print(f"{'instructions':>14}{'bytes':>8}  (of all our kernels; each over n²)")
-    for kind, rows, columns, method in (
+    for kind, rows, columns, linkage in (
         ("gaussian", 8192, 32, "ward"),
         ("gaussian", 8192, 32, "single"),
         ("topics", 2048, 384, "ward"),
         ("gaussian", 4096, 32, "average"),
         ("topics", 2048, 384, "complete"),
+        ("gaussian", 2048, 32, "single cityblock"),
     ):
-        work = sum(work_of(make(kind, rows, columns), method).values(), Counter())
+        work = sum(work_of(make(kind, rows, columns), *linkage.split()).values(), Counter())
         each = {what: count / rows**2 for what, count in work.items()}
         print(
-            f"{f'{kind} {rows:,} x {columns}':24}{method:10}{each['products'] / columns:14.2f}"
+            f"{f'{kind} {rows:,} x {columns}':24}{linkage:18}{each['products'] / columns:14.2f}"
             f"{each.get('pairs', 0):15.2f}{each['instructions']:14.1f}{each['global_bytes']:8.1f}",
             flush=True,
         )
 
 
-def steady(options):
+def steady_costs(columns, queries, rows=4096):
     """The product search as on a large input: few pairs are near, and each block has many turns."""
+    values = cupy.asarray(make("gaussian", rows, columns).astype("float64"))
+    points = Points(values, rows, SQEUCLIDEAN, 1.0)
+    clusters = Clusters.of_points(cupy, WARD, points, cupy.ones(rows), False, values)
+    slots = cupy.arange(queries), cupy.arange(rows), cupy.arange(rows, dtype="int32")
+    query = Query(clusters, Neighbours.empty(cupy, rows, 16, 1e-3), *slots)
+    search = backend_on("cuda").search
+    with patch.object(products, "_BLOCKS", 1), counting() as work:
+        result_of(search.bounded(query, None))
+    return [sum(work[name][what] for name in _SEARCH) / queries / rows for what in COSTS]
+
+
+def steady(options):
     print(f"{'columns':10}{'queries':10}{'instructions':>14}{'bytes':>8}  (for each query and row)")
-    rows = 4096
-    for columns, queries in product((32, 384), (rows, rows // 2)):
-        values = cupy.asarray(make("gaussian", rows, columns).astype("float64"))
-        points = Points(values, rows, SQEUCLIDEAN, 1.0)
-        clusters = Clusters.of_points(cupy, WARD, points, cupy.ones(rows), False, values)
-        slots = cupy.arange(queries), cupy.arange(rows), cupy.arange(rows, dtype="int32")
-        query = Query(clusters, Neighbours.empty(cupy, rows, 16, 1e-3), *slots)
-        search = backend_on("cuda").search
-        with patch.object(products, "_BLOCKS", 1), counting() as work:
-            result_of(search.bounded(query, None))
-        each = [sum(work[name][what] for name in _SEARCH) / queries / rows for what in COSTS]
-        print(
-            f"{columns:<10}{'all' if queries == rows else 'half':10}{each[0]:14.3f}{each[1]:8.2f}"
-        )
+    for columns, (which, queries) in product((32, 384), (("all", 4096), ("half", 2048))):
+        instructions, read = steady_costs(columns, queries)
+        print(f"{columns:<10}{which:10}{instructions:14.3f}{read:8.2f}")
 
 
 def centres(options):

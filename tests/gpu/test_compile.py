@@ -21,9 +21,8 @@ def test_every_kernel_compiles_to_machine_code(architecture):
     _NVRTCProgram(program_text(), method="cubin").compile(options, log := io.StringIO())
     spills = dict(re.findall(r"properties for (\w+)\n.* (\d+) bytes spill stores", log.getvalue()))
     assert log.getvalue().count("Compiling entry function") == program_text().count("\nKERNEL ")
-    assert {spills[name] for name in ("filter_pairs", "filter_mutual_pairs", "fold_members")} == {
-        "0"
-    }
+    on_panels = [name for name in spills if name.startswith("filter_") or name == "fold_members"]
+    assert [spills[name] for name in on_panels] == ["0"] * 4
 
 
 _FIRST_JOB = """

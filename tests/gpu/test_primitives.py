@@ -11,6 +11,7 @@ from agglo_kernels.devices import backend_on
 from agglo_kernels.linkages import AVERAGE, COMPLETE, WARD
 from agglo_kernels.metrics import EUCLIDEAN, SQEUCLIDEAN
 from agglo_kernels.runtime.arrays import any_tiny, to_host, true_places
+from benchmarks.gpu_work import counting, steady_costs
 from tests.gpu import emulator
 from tests.samples import KINDS, sample
 
@@ -93,17 +94,33 @@ def test_few_queries_share_out_the_targets(gpu, trusted, length):
     assert_bounds_hold(to_host(lists.other)[queries], to_host(lists.bound)[queries], scores)
 
 
-@pytest.mark.parametrize("length", [16, 48])
-@pytest.mark.parametrize(("rows", "columns"), [(500, 20), (640, 40), (1300, 70)])
-def test_each_pair_is_met_once(trusted, emulated, monkeypatch, rows, columns, length):
-    """Even and odd counts of panels, with one, two and three chunks of coordinates."""
-    backend, mass = backend_on("cuda"), 1.0 + (np.arange(rows) % 20 == 0)
+@pytest.mark.parametrize(("length", "heavy"), [(16, 20), (48, 20), (16, 2)])
+@pytest.mark.parametrize(("rows", "columns"), [(500, 20), (640, 40), (1300, 70), (300, 150)])
+def test_each_pair_is_met_once(trusted, emulated, monkeypatch, rows, columns, length, heavy):
+    """Even and odd counts of panels, of one to five chunks, with few or many heavy rows."""
+    backend, mass = backend_on("cuda"), 1.0 + 9 * (np.arange(rows) % heavy == 0)
     monkeypatch.setattr(backend.strategy, "list_length", lambda clusters: length)
     before, panels = emulator.counts().products, -(-rows // 128)
     found = search(backend, sample("sorted", rows, columns), mass, np.arange(rows) // 2)
     assert_bounds_hold(*found)
     pairs = (emulator.counts().products - before) / (-(-columns // 32) * 32)
     assert pairs == panels * (panels // 2 + 1) * 128**2
+
+
+@pytest.mark.parametrize("slab", [9000, 1 << 20])
+def test_brute_force_meets_each_pair_once(gpu, trusted, emulated, monkeypatch, slab):
+    monkeypatch.setattr(gpu.tiles, "SLAB_PAIRS", slab)
+    job = sample("gaussian", 500, 12), 1.0 + np.arange(500) % 4, np.arange(500) // 2
+    with counting() as work:
+        other, bound, scores = search(backend_on("cuda"), *job, exact=True)
+    np.testing.assert_allclose(bound, np.sort(scores)[:, :16], rtol=1e-14)
+    assert_bounds_hold(other, bound, scores)
+    assert 0.5 < work["fill_distances"]["pairs"] / 500**2 < 0.6
+
+
+def test_a_pair_costs_few_instructions_and_bytes(trusted, emulated):
+    instructions, read = steady_costs(32, queries=512)
+    assert 0 < instructions < 0.22 and 0 < read < 0.9
 
 
 def test_lost_candidates_limit_the_radius(gpu, trusted, monkeypatch):

@@ -1,10 +1,13 @@
 // The generic loop's search among centres, which reads few of them.
 //
 // Lance-Williams grows with its distances, so bounds on the scores from two parts give one on the
-// score from their union. A leaf's bounds are its list and radius; any other cluster has a row of
-// them until that is lent again. The keys give bounds too. One warp first scores the likeliest of
-// the two parts' hints. Then only the items whose bounds are within that reach have their float16
-// copies read, and only those that are within it still have their centres read.
+// score from their union. A leaf's bounds are its list and radius. Once a cluster has been the
+// focus of a step, it has a row of bounds instead, until that row is lent to another. The keys are
+// bounds too.
+//
+// One warp first scores the likeliest of the two parts' hints, which gives the step's reach. Only
+// items whose bounds are within it have their float16 copies read, for new bounds, and only those
+// that are still within it have their centres read.
 
 #define NO_HINT (~Word(0))
 #define SHRUNK (1 - 0x1p-22)  // outweighs the rounding of scores, and of a bound to float32
@@ -12,10 +15,13 @@ static_assert(2 * SHORT_LIST == 32, "a warp has the hints of two items");
 
 // For each lane that wants it, the squared distance between the centres in slots a and b. All lanes
 // have the same a. Wide rows are read by the whole warp, four at a time, to keep the memory busy.
-INLINE double centre_distance(const Points& points, Index a, int b, bool wanted) {
-    const Table<double>& centre = points.values;
-    if (centre.columns < 32) return wanted ? point_distance(points, a, b) : 0;
+INLINE double centre_distance(const Table<double>& centre, Index a, int b, bool wanted) {
     double own = 0;
+    if (centre.columns < 32) {
+        for (Index k = 0; wanted && k < centre.columns; k++)
+            own = fold(SQEUCLIDEAN, own, centre[a][k], centre[b][k]);
+        return own;
+    }
     for (unsigned rest = __ballot_sync(WHOLE_WARP, wanted); rest;) {
         int lanes[4];
         const double* rows[4];
@@ -45,7 +51,7 @@ INLINE void consider_centres(const MergeQueue& queue, Index a, int item, bool wa
                              Least& nearest) {
     if (!__any_sync(WHOLE_WARP, wanted)) return;
     Index own = queue.slots[a], other = wanted ? queue.slots[item] : 0;
-    double base = centre_distance(queue.clusters.points, own, int(other), wanted);
+    double base = centre_distance(queue.clusters.points.values, own, int(other), wanted);
     if (wanted) nearest.consider(score_from(queue.clusters, own, other, base), item);
 }
 
@@ -87,7 +93,7 @@ INLINE float product_bound(const CentreFilter& filter, Index a, int item, bool w
     return wanted ? bound_between(filter.traits[a], filter.traits[item], product) : 0.0f;
 }
 
-// Here `row_of` counts all rows ever lent. It is -1 for a leaf that has not been the focus.
+// In this loop `row_of` is the number of a loan, or -1 for a leaf that has not been the focus.
 INLINE int* row_lent(const CentreFilter& filter, const Control& control, Index number) {
     bool held = number >= 0 && number + filter.bounds.rows >= control.rows_lent;
     return held ? filter.bounds[number % filter.bounds.rows] : nullptr;
@@ -166,10 +172,14 @@ INLINE void search_centres(const MergeQueue& queue, const Step& step, const Othe
                            Word* hints, Least& nearest) {
     const CentreFilter& filter = queue.filter;
     int item = other.item;
-    if (!filter.copies.rows) return consider_centres(queue, step.focus, item, other.covered, nearest);
+    auto consider = [&](bool wanted) {
+        consider_centres(queue, step.focus, item, wanted, nearest);
+    };
+    if (!filter.copies.rows) return consider(other.covered);
     int bits = other.alive ? carried_bound(queue, step, other) : 0;
     float bound = __int_as_float(bits < 0 ? ~bits : bits);
-    auto within = [&](double reach) { return other.covered && bound * filter.frame.unit() <= reach; };
+    double unit = filter.frame.unit();
+    auto within = [&](double reach) { return other.covered && bound * unit <= reach; };
     bool stale = bits >= 0 && within(step.reach);
     float renewed = product_bound(filter, step.focus, item, stale);
     bound = stale ? renewed : bound;
@@ -178,7 +188,7 @@ INLINE void search_centres(const MergeQueue& queue, const Step& step, const Othe
         atomicMin(hints + item % SHORT_LIST, Word(__float_as_int(bound)) << 32 | item);
     Index likeliest = across_block(within(step.reach) ? Least{bound, item} : NO_ITEM).item;
     if (likeliest < 0) return;
-    consider_centres(queue, step.focus, item, item == likeliest, nearest);
+    consider(item == likeliest);
     double reach = lesser(step.reach, across_block(nearest).score);
-    consider_centres(queue, step.focus, item, item != likeliest && within(reach), nearest);
+    consider(item != likeliest && within(reach));
 }

@@ -52,7 +52,8 @@ INLINE Least walk_items(const MergeQueue& queue, Index a, Index b, Index first, 
         double key = alive ? queue.key[item] : ENDLESS;
         if (alive) top.consider(key, item);
         if (a < 0) continue;
-        search(Other{int(item), created, key, alive, alive && (b >= 0 || created < queue.created[a])});
+        bool covered = alive && (b >= 0 || created < queue.created[a]);
+        search(Other{int(item), created, key, alive, covered});
         if (alive && b >= 0 && (queue.nearest[item] == a || queue.nearest[item] == b))
             queue.nearest[item] = -1;
     }
@@ -113,7 +114,8 @@ KERNEL __launch_bounds__(THREADS, 2)
             else if (other.covered)
                 nearest.consider(row_score(queue, a, b, other.item), other.item);
         };
-        Least top = walk_items(queue, a, b, part * width, lesser((part + 1) * width, count), search);
+        Index first = part * width;
+        Least top = walk_items(queue, a, b, first, lesser(first + width, count), search);
         nearest = across_block(nearest);
         if (threadIdx.x < SHORT_LIST && hints[threadIdx.x] != NO_HINT)
             atomicMin(queue.filter.hints[a] + threadIdx.x, hints[threadIdx.x]);

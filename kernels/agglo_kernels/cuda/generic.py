@@ -66,14 +66,12 @@ class _MergeQueue(NamedTuple):
     @classmethod
     def blank(cls, clusters: Clusters, live: Array, route: Route, rows: int) -> "_MergeQueue":
         count = len(live)
-        room = {Route.GENERIC_MATRIX: count, Route.GENERIC_ROWS: rows, Route.GENERIC_CENTRES: 0}[
-            route
-        ]
-        wide = not room and clusters.points.values.shape[1] >= _LEAST_COPIED_COLUMNS
+        room = {Route.GENERIC_MATRIX: count, Route.GENERIC_ROWS: rows, Route.GENERIC_CENTRES: 0}
+        wide = not room[route] and clusters.points.values.shape[1] >= _LEAST_COPIED_COLUMNS
         return cls(
             clusters,
             live,
-            cupy.empty((room, count)),
+            cupy.empty((room[route], count)),
             row_of=cupy.full(count, -1, "int64"),
             nearest=cupy.empty(count, "int64"),
             created=cupy.arange(count),

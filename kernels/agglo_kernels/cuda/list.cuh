@@ -30,14 +30,15 @@ struct List {
         cut(0, reach);
     }
 
-    INLINE void load(const Neighbours& lists, Index owner) {
-        slot = int(owner), length = int(lists.other.columns);
-        for (int i = 0; i < length; i++)
+    // By one thread, or by each of the 32 lanes of a warp.
+    INLINE void load(const Neighbours& lists, Index owner, int lanes = 1) {
+        if (lane_index() % lanes == 0) slot = int(owner), length = int(lists.other.columns);
+        for (int i = lane_index() % lanes; i < int(lists.other.columns); i += lanes)
             put(i, lists.other[owner][i], lists.bound[owner][i], lists.exact[owner][i]);
     }
 
-    INLINE void store(const Neighbours& lists) const {
-        for (int i = 0; i < length; i++) {
+    INLINE void store(const Neighbours& lists, int lanes = 1) const {
+        for (int i = lane_index() % lanes; i < length; i += lanes) {
             lists.other[slot][i] = other[i], lists.bound[slot][i] = bound[i];
             lists.exact[slot][i] = exact[i];
         }
@@ -60,5 +61,19 @@ struct List {
         if (!precedes(entry, value, place)) return;
         for (; place > 0 && precedes(entry, value, place - 1); place--) move(place - 1, place);
         put(place, entry, value, is_exact);
+    }
+
+    // The same by a whole warp, whose lanes all give the same entry, in a list of one exactness.
+    INLINE void insert_together(int entry, double value, bool is_exact) {
+        for (int first = (length - 1) / 32 * 32; first >= 0; first -= 32) {
+            int place = first + lane_index();
+            bool changes = place < length && precedes(entry, value, place);
+            bool shifts = changes && place > 0 && precedes(entry, value, place - 1);
+            int new_other = shifts ? other[place - 1] : entry;
+            double new_bound = shifts ? bound[place - 1] : value;
+            __syncwarp();
+            if (changes) put(place, new_other, new_bound, is_exact);
+            __syncwarp();
+        }
     }
 };

@@ -37,7 +37,7 @@ KERNEL refine(Clusters clusters, Neighbours lists, const Index* slots, Index cou
                                 lists.other.columns);
     if (place < 0) return;
     List& list = copies[threadIdx.x / 32];
-    if (lane_index() == 0) list.load(lists, slot);
+    list.load(lists, slot, 32);
     __syncwarp();
     while (place >= 0) {
         Index other = list.other[place];
@@ -49,7 +49,7 @@ KERNEL refine(Clusters clusters, Neighbours lists, const Index* slots, Index cou
         __syncwarp();
         place = first_unrefined(list.other, list.bound, list.exact, list.length);
     }
-    if (lane_index() == 0) list.store(lists);
+    list.store(lists, 32);
 }
 
 // Pairs are matched in turns. In each, every pair that may merge bids its rank for both of its

@@ -31,20 +31,24 @@ INLINE Traits put_in_panel(const Clusters& clusters, const Frame& frame, Index s
     return quantize_row(clusters, frame, slot, out.panels.columns * 8 / PANEL, put);
 }
 
-// From sm_80 on, the copy runs while the thread goes on.
-INLINE void fetch(unsigned shared, const void* global) {
+// Copy to[TO] = from[FROM], as uint4. From sm_80 on, the copy runs while the thread goes on.
+template <int TO = 0, int FROM = 0>
+INLINE void fetch(unsigned to, const void* from) {
 #if __CUDA_ARCH__ >= 800
-    asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(shared), "l"(global) : "memory");
+    asm volatile("cp.async.cg.shared.global [%0+%2], [%1+%3], 16;" ::"r"(to), "l"(from),
+                 "n"(16 * TO), "n"(16 * FROM)
+                 : "memory");
 #else
-    *(uint4*)__cvta_shared_to_generic(shared) = *(const uint4*)global;
+    ((uint4*)__cvta_shared_to_generic(to))[TO] = ((const uint4*)from)[FROM];
 #endif
 }
 
 INLINE unsigned in_shared(const void* place) { return unsigned(__cvta_generic_to_shared(place)); }
 
-INLINE void fetch_chunk(unsigned shared, const uint4* global) {
-#pragma unroll
-    for (int i = 0; i < CHUNK; i += THREADS) fetch(shared + i * sizeof(uint4), global + i);
+template <int TO>
+INLINE void fetch_chunk(unsigned to, const uint4* from) {
+    static_assert(CHUNK == 2 * THREADS);
+    fetch<TO>(to, from), fetch<TO + THREADS, THREADS>(to, from);
 }
 
 INLINE void await_fetches() {
@@ -55,9 +59,8 @@ INLINE void await_fetches() {
 }
 
 // A warp has 64 x 32 pairs.
-INLINE void multiply_chunks(const uint4* queries, const uint4* targets, float (&sums)[4][4][4]) {
-    queries += threadIdx.x / 128 * 128 + lane_index();
-    targets += threadIdx.x / 32 % 4 * 64 + lane_index();
+INLINE void multiply_chunks(const uint4* queries, const uint4* targets, float (&sums)[4][4][4],
+                            bool first) {
 #pragma unroll
     for (int step = 0; step < CHUNK; step += CHUNK / 2) {
         uint4 columns[] = {targets[step], targets[step + 32]};
@@ -66,8 +69,8 @@ INLINE void multiply_chunks(const uint4* queries, const uint4* targets, float (&
             uint4 rows = queries[step + 32 * i];
 #pragma unroll
             for (int j = 0; j < 2; j++) {
-                multiply_add(sums[i][2 * j], rows, columns[j].x, columns[j].z);
-                multiply_add(sums[i][2 * j + 1], rows, columns[j].y, columns[j].w);
+                multiply_add(sums[i][2 * j], rows, columns[j].x, columns[j].z, first && !step);
+                multiply_add(sums[i][2 * j + 1], rows, columns[j].y, columns[j].w, first && !step);
             }
         }
     }
@@ -92,16 +95,17 @@ INLINE void multiply_panels(const Quantized& queries, const Quantized& targets, 
     auto panel_at = [&](int turn) {
         return MUTUAL ? top + turn - (top + turn >= height ? height : 0) : turn;
     };
-    unsigned spare = 0;  // which of `chunks` to fetch into
-    auto prefetch = [&](const uint4* a, const uint4* b, bool with_queries) {
-        unsigned to = in_shared(chunks[0] + threadIdx.x) + spare * sizeof chunks[0];
-        if (with_queries) fetch_chunk(to, a);
-        fetch_chunk(to + CHUNK * sizeof(uint4), b);
-    };
+    // A thread's places in `chunks`, which all move by `swap` bytes when the two change roles.
+    const char* asked = (char*)(chunks[1] + threadIdx.x / 128 * 128 + lane_index());
+    const char* offered = (char*)(chunks[1] + CHUNK + threadIdx.x / 32 % 4 * 64 + lane_index());
+    unsigned spare = in_shared(chunks[0] + threadIdx.x);
+    int swap = sizeof chunks[0];
+    const uint4 *a, *b;
     auto prefetch_turn = [&](int turn, int side, bool with_queries) {
         int panel = panel_at(turn);
-        prefetch(queries.panels[top] + threadIdx.x, targets.panels[panel] + threadIdx.x,
-                 with_queries);
+        a = queries.panels[top] + threadIdx.x, b = targets.panels[panel] + threadIdx.x;
+        if (with_queries) fetch_chunk<0>(spare, a);
+        fetch_chunk<CHUNK>(spare, b);
         if (threadIdx.x < PANEL)
             fetch(in_shared(theirs[side] + threadIdx.x),
                   targets.rows + (panel * PANEL + threadIdx.x));
@@ -112,22 +116,22 @@ INLINE void multiply_panels(const Quantized& queries, const Quantized& targets, 
     prefetch_turn(first, 0, true);
 
     for (int turn = first, side = 0; turn < last; turn += splits, side ^= 1) {
-        float sums[4][4][4] = {};
-        auto multiply = [&] {
-            multiply_chunks(chunks[spare ^ 1], chunks[spare ^ 1] + CHUNK, sums);
+        float sums[4][4][4];
+        auto take_chunk = [&](bool is_first, bool is_last) {
+            await_fetches();
+            spare += swap, swap = -swap, asked += swap, offered += swap;
+            if (!is_last)
+                fetch_chunk<0>(spare, a += CHUNK), fetch_chunk<CHUNK>(spare, b += CHUNK);
+            else if (turn + splits < last)  // a single chunk of queries stays, once both have it
+                prefetch_turn(turn + splits, side ^ 1, depth > 1 || turn == first);
+            multiply_chunks((const uint4*)asked, (const uint4*)offered, sums, is_first);
         };
-        const uint4 *a = queries.panels[top] + threadIdx.x,
-                    *b = targets.panels[panel_at(turn)] + threadIdx.x;
-#pragma unroll 1
-        for (int chunk = 1; chunk < depth; chunk++) {
-            await_fetches(), spare ^= 1;
-            prefetch(a += CHUNK, b += CHUNK, true), multiply();
+        take_chunk(true, depth == 1);
+        if (depth > 1) {
+#pragma unroll 2
+            for (int left = depth - 2; left; left--) take_chunk(false, false);
+            take_chunk(false, true);
         }
-        await_fetches(), spare ^= 1;
-        // Queries of a single chunk stay where they are, once both places have them.
-        if (turn + splits < last)
-            prefetch_turn(turn + splits, side ^ 1, depth > 1 || turn == first);
-        multiply();
 
         auto product = [&](int r, int c) { return sums[r / 2][c / 2][r % 2 * 2 + c % 2]; };
         int down = threadIdx.x / 128 * 64 + lane_index() / 4;

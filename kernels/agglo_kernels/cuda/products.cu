@@ -31,18 +31,26 @@ KERNEL quantize(Clusters clusters, Frame frame, const Index* slots, Index count,
     out.slots[row] = int(slot);
 }
 
-// One query of a lane, and its products with eight others. `excess` is below `room` for each of
-// these that may be under the query's limit, which is rare.
-template <class Excess, class Product, class Place>
-INLINE void sift(const Row& query, int column, float room, const Row* others, int first_other,
-                 const Candidates& out, Excess excess, Product product, Place place) {
-    float least = excess(0);
+// One query of a lane, and its products with eight others, of which few are under its limit. If
+// EVEN, the largest divisor stands for each other's own at first, and a pair costs one step less.
+template <bool EVEN, class Product, class Place>
+INLINE void sift(const Row& query, int column, const Traits (&traits)[8], const Row* others,
+                 int first_other, float largest_divisor, const Candidates& out, Product product,
+                 Place place) {
+    Traits own = query.traits;
+    float limit = query.limit;
+    float needed = fmaf(-limit, EVEN ? own.divisor + largest_divisor : own.divisor, own.norm);
+    auto nearness = [&](int i) {
+        float surplus = product(i) - traits[i].norm;
+        return EVEN ? surplus : fmaf(limit, traits[i].divisor, surplus);
+    };
+    float most = nearness(0);
 #pragma unroll
-    for (int i = 1; i < 8; i++) least = fminf(least, excess(i));
-    if (!(least <= room)) return;
+    for (int i = 1; i < 8; i++) most = fmaxf(most, nearness(i));
+    if (!(most >= needed)) return;
     unsigned near = 0;
 #pragma unroll
-    for (int i = 0; i < 8; i++) near |= unsigned(excess(i) <= room) << i;
+    for (int i = 0; i < 8; i++) near |= unsigned(nearness(i) >= needed) << i;
 #pragma unroll 1
     for (; near; near &= near - 1) {
         int which = __ffs(near) - 1;
@@ -52,8 +60,8 @@ INLINE void sift(const Row& query, int column, float room, const Row* others, in
         // Keeps the compiler from holding all eight queries' addresses in registers all the time.
         asm volatile("" : "+r"(column), "+r"(first_other));
         Row other = others[place(which)];
-        float bound = bound_between(query.traits, other.traits, chosen);
-        if (!(bound < query.limit) || other.group == query.group || other.traits.norm == PADDING)
+        float bound = bound_between(own, other.traits, chosen);
+        if (!(bound < limit) || other.group == query.group || other.traits.norm == PADDING)
             continue;
         int count = atomicAdd(out.count + column, 1);
         if (count < out.noted.rows)
@@ -63,55 +71,46 @@ INLINE void sift(const Row& query, int column, float room, const Row* others, in
     }
 }
 
-template <bool MUTUAL>
+template <bool MUTUAL, bool EVEN>
 INLINE void filter(const Quantized& queries, const Quantized& targets, const Candidates& out,
                    int first, int last, float largest_divisor) {
     auto use = [&](int turn, const Row* rows, const Row* columns, int down, int across,
                    auto product) {
-        // With the largest divisor in place of each other's own, a pair costs one step less.
-        auto room = [&](const Row& row) {
-            return fmaf(row.limit, row.traits.divisor + (MUTUAL ? largest_divisor : 0.0f),
-                        -row.traits.norm);
-        };
         Traits others[8];
 #pragma unroll
         for (int c = 0; c < 8; c++) others[c] = columns[column_at(c)].traits;
 #pragma unroll
-        for (int r = 0; r < 8; r++) {
-            Row row = rows[row_at(r)];
-            auto excess = [&](int c) {
-                float gap = others[c].norm - product(r, c);
-                return MUTUAL ? gap : fmaf(-row.limit, others[c].divisor, gap);
-            };
-            sift(
-                row, down + row_at(r), room(row), columns, across, out, excess,
+        for (int r = 0; r < 8; r++)
+            sift<EVEN>(
+                rows[row_at(r)], down + row_at(r), others, columns, across, largest_divisor, out,
                 [&](int c) { return product(r, c); }, [](int c) { return column_at(c); });
-        }
         // In these two turns, each pair comes up from both of its ends anyway.
         if (!MUTUAL || turn == 0 || 2 * turn == int(queries.panels.rows)) return;
 #pragma unroll
         for (int r = 0; r < 8; r++) others[r] = rows[row_at(r)].traits;
 #pragma unroll
-        for (int c = 0; c < 8; c++) {
-            Row column = columns[column_at(c)];
-            sift(
-                column, across + column_at(c), room(column), rows, down, out,
-                [&](int r) { return others[r].norm - product(r, c); },
-                [&](int r) { return product(r, c); }, [](int r) { return row_at(r); });
-        }
+        for (int c = 0; c < 8; c++)
+            sift<EVEN>(
+                columns[column_at(c)], across + column_at(c), others, rows, down, largest_divisor,
+                out, [&](int r) { return product(r, c); }, [](int r) { return row_at(r); });
     };
     multiply_panels<MUTUAL>(queries, targets, first, last, use);
 }
 
 KERNEL __launch_bounds__(THREADS, BLOCKS_AT_ONCE)
     filter_pairs(Quantized queries, Quantized targets, Candidates out, Index first, Index last) {
-    filter<false>(queries, targets, out, int(first), int(last), 0.0f);
+    filter<false, false>(queries, targets, out, int(first), int(last), 0.0f);
 }
 
 KERNEL __launch_bounds__(THREADS, BLOCKS_AT_ONCE)
-    filter_mutual_pairs(Quantized all, double largest_divisor, Candidates out, Index first,
-                        Index last) {
-    filter<true>(all, all, out, int(first), int(last), float(largest_divisor));
+    filter_mutual_pairs(Quantized all, Candidates out, Index first, Index last) {
+    filter<true, false>(all, all, out, int(first), int(last), 0.0f);
+}
+
+KERNEL __launch_bounds__(THREADS, BLOCKS_AT_ONCE)
+    filter_even_pairs(Quantized all, double largest_divisor, Candidates out, Index first,
+                      Index last) {
+    filter<true, true>(all, all, out, int(first), int(last), float(largest_divisor));
 }
 
 // Which candidates are lost depends on the order of arrival, so then none is used: the list ends

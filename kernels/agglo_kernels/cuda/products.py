@@ -2,7 +2,7 @@
 
 import math
 from itertools import count
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import cupy
 import numpy as np
@@ -10,6 +10,7 @@ import numpy as np
 from agglo_kernels.algorithms.state import Points, Query
 from agglo_kernels.cuda.launch import SLICE, WARP, WorkMeter, launch
 from agglo_kernels.cuda.source import PANEL, SHORT_LIST, THREADS
+from agglo_kernels.cuda.tiles import has_everyone
 from agglo_kernels.events import Steps
 from agglo_kernels.metrics import EUCLIDEAN
 from agglo_kernels.runtime.arrays import Array, to_host
@@ -78,24 +79,20 @@ def room_for_candidates(list_length: int) -> int:
 
 def bounded_search(meter: WorkMeter, query: Query, frame: Frame) -> Steps[None]:
     clusters, lists, queries, targets, _ = query
-    everyone = len(queries) == len(targets) == clusters.points.total
-    divisor = _common_divisor(query) if everyone else None
+    mutual = has_everyone(query)
     asked = _shuffled(query, frame, queries)
-    offered = asked if divisor else _shuffled(query, frame, targets)
+    offered = asked if mutual else _shuffled(query, frame, targets)
+    kernel, *sides = _mutual_kernel(query, asked) if mutual else ("filter_pairs", asked, offered)
     height, width = len(asked.panels), len(asked.rows)
     noted = records(8, room_for_candidates(lists.other.shape[1]), width)
     found = noted, cupy.zeros(width, "int32"), cupy.full(width, _FLOAT32_INFINITY, "int32")
-    turns = height // 2 + 1 if divisor else len(offered.panels)
+    turns = height // 2 + 1 if mutual else len(offered.panels)
     cost = asked.turn_cost()
     launch("clear_lists", WARP * len(queries), lists, queries, len(queries))
     first = 0
     while first < turns:
-        last = min(3 * first - bool(divisor), first + SLICE // cost + 1, turns) if first else 1
-        threads = asked.threads_for(last - first)
-        if divisor:
-            launch("filter_mutual_pairs", threads, asked, divisor, found, first, last)
-        else:
-            launch("filter_pairs", threads, asked, offered, found, first, last)
+        last = min(3 * first - mutual, first + SLICE // cost + 1, turns) if first else 1
+        launch(kernel, asked.threads_for(last - first), *sides, found, first, last)
         rooted = clusters.points.metric == EUCLIDEAN
         launch("collect", width, asked, offered, found, lists, frame, rooted)
         meter.done, meter.total = len(queries) * last // turns, len(queries)
@@ -103,8 +100,9 @@ def bounded_search(meter: WorkMeter, query: Query, frame: Frame) -> Steps[None]:
         first = last
 
 
-def _common_divisor(query: Query) -> float | None:
-    """The largest divisor, if it can stand for the others. Only then is each pair met once."""
+def _mutual_kernel(query: Query, everyone: Quantized) -> tuple[Any, ...]:
+    """Its name and first arguments. One takes fewer steps, if a divisor can stand for all."""
     divisors = to_host(query.clusters.divisor)
-    largest = float(divisors.max())
-    return largest if divisors.mean() >= _EVEN_DIVISORS * largest else None
+    if divisors.mean() >= _EVEN_DIVISORS * (largest := float(divisors.max())):
+        return "filter_even_pairs", everyone, largest
+    return "filter_mutual_pairs", everyone

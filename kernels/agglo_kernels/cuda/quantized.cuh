@@ -73,18 +73,26 @@ INLINE float bound_between(Traits a, Traits b, float product) {
     return fmaxf(b.norm - product + a.norm, 0.0f) / (a.divisor + b.divisor);
 }
 
-// sums += a (16 x 16) times b (16 x 8), spread over the warp as PTX lays out mma.m16n8k16.
-INLINE void multiply_add(float (&sums)[4], const uint4& a, unsigned b0, unsigned b1) {
-    asm volatile(
+#define SUMS "{%0, %1, %2, %3}"
+#define MMA(shape, a, b, c) \
+    "mma.sync.aligned." shape ".row.col.f32.f16.f16.f32 " SUMS ", " a ", " b ", " c ";"
 #if __CUDA_ARCH__ >= 800
-        "mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 "
-        "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
+#define MULTIPLY(added) MMA("m16n8k16", "{%4, %5, %6, %7}", "{%8, %9}", added)
 #else
-        "mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 "
-        "{%0, %1, %2, %3}, {%4, %5}, {%8}, {%0, %1, %2, %3};"
-        "mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 "
-        "{%0, %1, %2, %3}, {%6, %7}, {%9}, {%0, %1, %2, %3};"
+#define MULTIPLY(added) \
+    MMA("m16n8k8", "{%4, %5}", "{%8}", added) MMA("m16n8k8", "{%6, %7}", "{%9}", SUMS)
 #endif
-        : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
-        : "r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w), "r"(b0), "r"(b1));
+
+// sums += a (16 x 16) times b (16 x 8), spread over the warp as PTX lays out mma.m16n8k16. The
+// first of a series takes the sums for 0, which spares setting them.
+INLINE void multiply_add(float (&sums)[4], const uint4& a, unsigned b0, unsigned b1,
+                         bool first = false) {
+    if (first)
+        asm volatile(MULTIPLY("{%10, %10, %10, %10}")
+                     : "=f"(sums[0]), "=f"(sums[1]), "=f"(sums[2]), "=f"(sums[3])
+                     : "r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w), "r"(b0), "r"(b1), "f"(0.0f));
+    else
+        asm volatile(MULTIPLY(SUMS)
+                     : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
+                     : "r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w), "r"(b0), "r"(b1));
 }

@@ -12,7 +12,7 @@ THREADS = 256
 SHORT_LIST, LONG_LIST = 16, 48
 TILE, PANEL = 64, 128
 LEAF, TREE_COLUMNS = 16, 8
-CONTROL_WORDS = 39
+CONTROL_WORDS = 39  # the size of Control in queue.cuh
 
 OPTIONS = ("--std=c++17",)
 _FOLDER = Path(__file__).parent

@@ -3,24 +3,34 @@
 
 #define DEPTH 16  // coordinates in shared memory at a time
 
-// A block has TILE x TILE pairs, and a thread 4 x 4 of them, 16 apart.
+struct Strided {
+    double* values;
+    Index stride;
+    INLINE double* operator[](int row) const { return values + row * stride; }
+};
+
+// A block has TILE x TILE pairs, and a thread 4 x 4 of them, 16 apart. A warp's first ones are
+// 4 x 8, so that it writes whole sectors of memory, also to a transpose.
 struct Tile {
     const Index *rows, *columns;
-    Index height, width;  // what is left of the slab from this tile on
+    int height, width;
     double (*shared)[DEPTH][TILE + 1];
+
+    INLINE static int row(int r) { return threadIdx.x / 64 * 4 + lane_index() / 8 + 16 * r; }
+    INLINE static int column(int c) { return threadIdx.x / 32 % 2 * 8 + threadIdx.x % 8 + 16 * c; }
 };
 
 #define FOR_EACH_PAIR \
     _Pragma("unroll") for (int r = 0; r < 4; r++) _Pragma("unroll") for (int c = 0; c < 4; c++)
 
-INLINE void stage(const Table<double>& values, const Index* points, Index count, Index first,
+INLINE void stage(const Table<double>& values, const Index* points, int count, Index first,
                   double (*shared)[TILE + 1]) {
     int k = threadIdx.x % DEPTH;
 #pragma unroll
     for (int i = 0; i < TILE; i += THREADS / DEPTH) {
         int point = i + threadIdx.x / DEPTH;
         if (first + k < values.columns)
-            shared[k][point] = values[points[lesser(Index(point), count - 1)]][first + k];
+            shared[k][point] = values[points[lesser(point, count - 1)]][first + k];
     }
 }
 
@@ -38,8 +48,8 @@ INLINE void sweep(const Points& points, const Tile& tile, Add add) {
             double x[4], y[4];
 #pragma unroll
             for (int i = 0; i < 4; i++) {
-                x[i] = tile.shared[0][k][threadIdx.x / 16 + 16 * i];
-                y[i] = tile.shared[1][k][threadIdx.x % 16 + 16 * i];
+                x[i] = tile.shared[0][k][tile.row(i)];
+                y[i] = tile.shared[1][k][tile.column(i)];
             }
             FOR_EACH_PAIR
             add(r, c, x[r], y[c]);
@@ -51,46 +61,55 @@ INLINE void sweep(const Points& points, const Tile& tile, Add add) {
 
 // With the metric a constant, the inner loop has no branch.
 template <int METRIC>
-INLINE void fill_tile(const Points& points, const Tile& tile, double* out, Index stride) {
-    double total[4][4] = {};
+INLINE void add_up(const Points& points, const Tile& tile, double (&total)[4][4]) {
     sweep(points, tile, [&](int r, int c, double x, double y) {
         total[r][c] = METRIC == BIT_COUNT ? total[r][c] + differing_bits(x, y)
                                           : fold(METRIC, total[r][c], x, y);
     });
     FOR_EACH_PAIR {
-        int row = threadIdx.x / 16 + 16 * r, column = threadIdx.x % 16 + 16 * c;
-        if (row >= tile.height || column >= tile.width) continue;
-        out[row * stride + column] =
-            METRIC == BIT_COUNT
-                ? from_counts(points, tile.rows[row], tile.columns[column], total[r][c])
-                : finished(METRIC, total[r][c]);
+        Index a = tile.rows[lesser(tile.row(r), tile.height - 1)];
+        Index b = tile.columns[lesser(tile.column(c), tile.width - 1)];
+        total[r][c] = METRIC == BIT_COUNT ? from_counts(points, a, b, total[r][c])
+                                          : finished(METRIC, total[r][c]);
     }
 }
 
 // For points that are not compared in tiles.
-INLINE void fill_pair_by_pair(const Points& points, const Tile& tile, double* out, Index stride) {
-    int column = threadIdx.x % TILE;
-    if (column >= tile.width) return;
+INLINE void fill_pair_by_pair(const Points& points, const Tile& tile, const Strided& out,
+                              const Strided& flipped) {
 #pragma unroll 1
-    for (int row = threadIdx.x / TILE; row < lesser(tile.height, Index(TILE));
-         row += THREADS / TILE)
-        out[row * stride + column] = point_distance(points, tile.rows[row], tile.columns[column]);
+    for (int pair = 0; pair < 16; pair++) {
+        int row = tile.row(pair / 4), column = tile.column(pair % 4);
+        if (row >= tile.height || column >= tile.width) continue;
+        double distance = point_distance(points, tile.rows[row], tile.columns[column]);
+        out[row][column] = distance;
+        if (flipped.values) flipped[column][row] = distance;
+    }
 }
 
-// out[r][c] = distance(rows[r], columns[c])
+// out[r][c] = flipped[c][r] = distance(rows[r], columns[c]), but `flipped` may have no values.
 KERNEL __launch_bounds__(THREADS, 2)
-    fill_distances(Points points, const Index* rows, const Index* columns, Table<double> out) {
+    fill_distances(Points points, const Index* rows, const Index* columns, Strided flipped,
+                   Table<double> out) {
     __shared__ double shared[2][DEPTH][TILE + 1];
     unsigned across = unsigned((out.columns + TILE - 1) / TILE);
     Index top = Index(blockIdx.x / across) * TILE, left = Index(blockIdx.x % across) * TILE;
-    Tile tile = {rows + top, columns + left, out.rows - top, out.columns - left, shared};
-    double* corner = out[top] + left;
-    if (points.layout == BITS) return fill_tile<BIT_COUNT>(points, tile, corner, out.columns);
-#define IF_METRIC(METRIC)                                  \
-    if (points.layout == PLAIN && points.metric == METRIC) \
-        return fill_tile<METRIC>(points, tile, corner, out.columns);
-    FOR_EACH_PLAIN_METRIC(IF_METRIC)
-    fill_pair_by_pair(points, tile, corner, out.columns);
+    if (flipped.values) flipped.values += left * flipped.stride + top;
+    Strided corner = {out[top] + left, out.columns};
+    Tile tile = {rows + top, columns + left, int(lesser(out.rows - top, Index(TILE))),
+                 int(lesser(out.columns - left, Index(TILE))), shared};
+    double total[4][4] = {};
+#define OR_METRIC(METRIC) \
+    else if (points.layout == PLAIN && points.metric == METRIC) add_up<METRIC>(points, tile, total);
+    if (points.layout == BITS) add_up<BIT_COUNT>(points, tile, total);
+    FOR_EACH_PLAIN_METRIC(OR_METRIC)
+    else return fill_pair_by_pair(points, tile, corner, flipped);
+    auto inside = [&](int r, int c) {
+        return tile.row(r) < tile.height && tile.column(c) < tile.width;
+    };
+    FOR_EACH_PAIR if (inside(r, c)) corner[tile.row(r)][tile.column(c)] = total[r][c];
+    if (!flipped.values) return;
+    FOR_EACH_PAIR if (inside(r, c)) flipped[tile.column(c)][tile.row(r)] = total[r][c];
 }
 
 // A warp lists the members of one cluster, from its edge on.
@@ -151,7 +170,7 @@ KERNEL select_nearest(Clusters clusters, Neighbours lists, const Index* queries,
     Index slot = queries[warp_index()];
     const double* row = bases[warp_index()];
     List& list = copies[threadIdx.x / 32];
-    if (lane_index() == 0) list.load(lists, slot);
+    list.load(lists, slot, 32);
     __syncwarp();
     // In sorted data each next target would displace the last, so a prime stride shuffles the runs.
     Index runs = (bases.columns + 127) / 128, stride = 2654435761LL % runs;
@@ -170,14 +189,14 @@ KERNEL select_nearest(Clusters clusters, Neighbours lists, const Index* queries,
             double score = rival ? score_from(clusters, slot, target[i], base[i]) : 0.0;
             unsigned near = __ballot_sync(
                 WHOLE_WARP, rival && list.precedes(target[i], score, list.length - 1));
-            if (near) __syncwarp();
             for (; near; near &= near - 1) {
-                if (lane_index() == __ffs(near) - 1) list.insert(target[i], score, exact);
-                __syncwarp();
+                int lane = __ffs(near) - 1;
+                list.insert_together(__shfl_sync(WHOLE_WARP, target[i], lane),
+                                     __shfl_sync(WHOLE_WARP, score, lane), exact);
             }
         }
     }
-    if (lane_index() == 0) list.store(lists);
+    list.store(lists, 32);
 }
 
 // out[at_rows[r]][at_columns[c]] = score(rows[r], columns[c]). If mirrored, the upper triangle

@@ -22,19 +22,40 @@ def point_cost(points: Points) -> int:
     return 16 + (0 if points.properties.stored else points.work)
 
 
-def distances(meter: WorkMeter, points: Points, rows: Array, columns: Array) -> Steps[Array]:
+def distances(
+    meter: WorkMeter, points: Points, rows: Array, columns: Array, flipped: Array = None
+) -> Steps[Array]:
+    """If there is a `flipped`, it gets the transpose."""
     out = cupy.empty((len(rows), len(columns)))
     step = max(TILE, SLICE // point_cost(points) // len(columns) // TILE * TILE)
     for top in range(0, len(rows), step):
         band = out[top : top + step]
         blocks = -(-len(band) // TILE) * -(-len(columns) // TILE)
-        launch("fill_distances", blocks * THREADS, points, rows[top:], columns, band)
+        copy = 0 if flipped is None else flipped.ravel()[top:], len(rows)
+        launch("fill_distances", blocks * THREADS, points, rows[top:], columns, copy, band)
         yield from meter.spend(band.size * point_cost(points))
     return out
 
 
+def has_everyone(query: Query) -> bool:
+    """Whether every point is both a query and a target, so that each pair need be met only once."""
+    return len(query.queries) == len(query.targets) == query.clusters.points.total
+
+
 def exact_search(meter: WorkMeter, query: Query) -> Steps[None]:
-    return _sweep(meter, query.clusters, query.queries, query.targets, selection(query, exact=True))
+    (clusters, _, queries, targets, _), select = query, selection(query, exact=True)
+    if not has_everyone(query):
+        yield from _sweep(meter, clusters, queries, targets, select)
+        return
+    points, everyone = clusters.points, range(len(queries))
+    for rows, columns in slabs(points, _slab_that_fits() // 2, everyone, everyone, upper=True):
+        meter.done, meter.total = rows.start, len(queries)
+        flipped = cupy.empty((len(everyone[columns]), len(everyone[rows])))
+        bases = yield from distances(meter, points, queries[rows], queries[columns], flipped)
+        select(rows, columns, bases)
+        beyond = slice(max(columns.start, rows.stop), columns.stop)  # of the band's own square
+        select(beyond, rows, flipped[beyond.start - columns.start :])
+        del bases, flipped  # the next slab takes their memory
 
 
 def selection(query: Query, exact: bool) -> Callable[[slice, slice, Array], None]:
