@@ -35,7 +35,7 @@ TIMINGS = (
     ("blobs", 1_000_000, 2, "euclidean", "ward single", True),
     ("gaussian", 500_000, 32, "euclidean", "average complete weighted", False),
 )
-SANITIZED = "slices or few_queries or equal_rows or condensed or (every_metric and blobs)"
+SANITIZED = "slices or few_queries or weights or condensed or (every_metric and blobs)"
 
 
 def use_checkout():

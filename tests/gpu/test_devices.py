@@ -248,9 +248,9 @@ def test_tiles_follow_the_free_memory_and_change_no_bit(gpu, by_lists, monkeypat
         [],
     )
 
-    def measured(meter, points, rows, columns):
-        first_tile[-1] = first_tile[-1] or len(rows) * len(columns)
-        return distances(meter, points, rows, columns)
+    def measured(meter, points, rows, columns, *flipped):
+        first_tile[-1] = first_tile[-1] or len(rows) * len(columns) * (1 + len(flipped))
+        return distances(meter, points, rows, columns, *flipped)
 
     monkeypatch.setattr(gpu.tiles, "distances", measured)
     monkeypatch.setattr(gpu.tiles, "LEAST_SLAB", 1)

@@ -42,7 +42,7 @@ def test_every_linkage_on_every_kind_of_data(by_lists, kind, columns):
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize(
     ("kind", "rows", "columns"),
-    [("blobs", 200, 2), ("gaussian", 270, 12), ("hub", 110, 20), ("growing-gaps", 100, 1)],
+    [("blobs", 200, 2), ("gaussian", 270, 12), ("hub", 110, 35), ("growing-gaps", 100, 1)],
 )
 def test_work_cut_into_slices(in_slices, method, kind, rows, columns):
     data = sample(kind, rows, columns)
