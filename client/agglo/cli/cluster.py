@@ -63,16 +63,24 @@ def run(args: argparse.Namespace) -> None:
         options |= input_keywords(args, table)
         results.check_sizes(args, table)
         stack.enter_context(places_by_name(table))
-        _cluster(args, calls, table, options)
+
+        def rehearse() -> None:
+            if args.server is None and not args.device.startswith("cuda"):
+                from agglo.cli.rehearsal import rehearsals
+
+                stack.enter_context(rehearsals(table.rows, args.method, args.metric))
+
+        _cluster(args, calls, table, options, Display(rehearse))
 
 
-def _cluster(args: argparse.Namespace, calls: Any, table: "Table", options: dict[str, Any]) -> None:
-
+def _cluster(
+    args: argparse.Namespace, calls: Any, table: "Table", options: dict[str, Any], display: Display
+) -> None:
     cuts, keywords = given_cuts(args, table.rows), picture_keywords(args, table)
     outputs = results.requested(args)
     needs_tree = outputs.keys() - {"output"} or args.follow or args.score or least_size(args) > 1
     if args.height and len(cuts) == 1 and not needs_tree:
-        with Display() as display:
+        with display:
             labels = calls.labels(table, height=args.height[0], progress=display, **options)
         write_cuts(args, cuts, [labels], table)
         return
@@ -86,7 +94,7 @@ def _cluster(args: argparse.Namespace, calls: Any, table: "Table", options: dict
             report_scores(args, tree, cuts, table)
 
     rows = table.rows
-    with Display() as display:
+    with display:
         on_merge = follow if args.follow else None
         tree = calls.cluster(table, progress=display, on_merge=on_merge, **options)
     if args.optimal_order:

@@ -2,7 +2,7 @@
 
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from agglo.cli.output import printable, say
@@ -18,7 +18,9 @@ _SECONDS_BEFORE_BAR = 1.0
 class Display:
     """A `progress` callback. Use it in a `with` block, which clears the bar away."""
 
-    def __init__(self) -> None:
+    def __init__(self, on_compiling: Callable[[], None] | None = None) -> None:
+        """`on_compiling` is called once, if the job has to wait for the compiler."""
+        self._on_compiling = on_compiling
         self._quiet_until = time.monotonic() + _SECONDS_BEFORE_BAR
         self._bar: Any = None
         self._stage = ""
@@ -35,6 +37,9 @@ class Display:
             self._stage = progress.stage
         if progress.stage == "compiling":
             say_compiling()  # it may be a GPU or a server that compiles
+            if self._on_compiling is not None:
+                self._on_compiling()
+            self._on_compiling = None
         elif self._bar is not None:
             self._bar.total = progress.total
             self._bar.update(progress.done - self._bar.n)

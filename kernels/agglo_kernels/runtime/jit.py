@@ -21,12 +21,12 @@ _OPTIONS = {"nopython": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 def kernel(function: F) -> F:
     """A function that Python calls: it releases the GIL and is compiled once for each machine."""
-    return _cached(function, _jit(function, nogil=True))
+    return _cached(function, _jit(function, _Kernel, nogil=True))
 
 
 def lean_kernel(function: F) -> F:
     """A kernel that allocates nothing, and so spends no time on counting references."""
-    return _cached(function, _lean(function, nogil=True))
+    return _cached(function, _lean(function, _Kernel, nogil=True))
 
 
 def routine(function: F) -> F:
@@ -42,6 +42,12 @@ def inline(function: F) -> F:
 def must_compile(function: Any) -> bool:
     """Whether the next call of this kernel has to wait for the compiler."""
     return not function.overloads and bool(function._cache.is_empty())
+
+
+class _Kernel(CPUDispatcher):  # type: ignore[misc]
+    def compile(self, signature: Any) -> Any:
+        with self._cache.claim(signature):
+            return super().compile(signature)
 
 
 class _Inline(CPUDispatcher):  # type: ignore[misc]

@@ -9,7 +9,7 @@ import os
 import pickle
 import sys
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -33,9 +33,19 @@ _ALSO_USES = {"graph": ("cpu",)}
 class KernelCache:
     """Takes the place of a Numba dispatcher's cache, whose method names it has."""
 
+    claims: str | None = None
+    """A folder of locks. Of the processes that name it, one compiles a kernel and the rest wait."""
+
     def __init__(self, function: Callable[..., Any]) -> None:
         self._subpackage = function.__module__.split(".")[1]
         self._name = f"{function.__module__.partition('.')[2]}.{function.__qualname__}"
+
+    def claim(self, signature: Any) -> AbstractContextManager[object]:
+        if self.claims is None:
+            return nullcontext()
+        from filelock import FileLock
+
+        return FileLock(Path(self.claims, self._path(signature).name))
 
     @property
     def cache_path(self) -> Path:
