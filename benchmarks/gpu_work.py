@@ -71,10 +71,10 @@ def pairs(options):
         ("gaussian", 2048, 32, "single cityblock"),
     ):
         work = sum(work_of(make(kind, rows, columns), *linkage.split()).values(), Counter())
-        each = {what: count / rows**2 for what, count in work.items()}
+        each = {what: work[what] / rows**2 for what in (*COUNTED, "pairs")}
         print(
             f"{f'{kind} {rows:,} x {columns}':24}{linkage:18}{each['products'] / columns:14.2f}"
-            f"{each.get('pairs', 0):15.2f}{each['instructions']:14.1f}{each['global_bytes']:8.1f}",
+            f"{each['pairs']:15.2f}{each['instructions']:14.1f}{each['global_bytes']:8.1f}",
             flush=True,
         )
 

@@ -33,7 +33,7 @@ data = numpy.random.default_rng(0).normal(size=(600, int(sys.argv[2]))).astype("
 name = "_compile_module_with_cache"
 with patch.object(compiler, name, wraps=getattr(compiler, name)) as compiles:
     agglo.cluster(data, sys.argv[1], device="cuda")
-print(compiles.call_count)
+print(compiles.call_count + 1)  # CuPy also runs the compiler once for the key of its cache
 """
 
 
@@ -42,4 +42,4 @@ print(compiles.call_count)
 )
 def test_a_first_job_takes_few_compiles(emulated, job):
     """Each expression on CuPy arrays is one, for each type. runtime/arrays.py has ways round."""
-    assert 0 < int(subprocess.check_output([sys.executable, "-c", _FIRST_JOB, *job.split()])) <= 25
+    assert 1 < int(subprocess.check_output([sys.executable, "-c", _FIRST_JOB, *job.split()])) <= 25

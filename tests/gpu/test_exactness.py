@@ -160,10 +160,19 @@ def test_a_forced_route_runs_and_is_exact(by_lists, monkeypatch, forced, method)
     [*((method, "euclidean") for method in ("centroid", "median", "ward")), ("average", "cosine")],
 )
 @pytest.mark.parametrize(
-    ("kind", "room"), [("gaussian", 8), ("blobs", 40), ("small-integers", 399), ("tight-groups", 8)]
+    ("kind", "room", "each"),
+    [
+        ("gaussian", 8, 400),
+        ("blobs", 40, 200),
+        ("small-integers", 399, 400),
+        ("tight-groups", 1, 200),
+    ],
 )
-def test_bounds_carried_through_merges(by_lists, monkeypatch, kind, room, method, metric):
-    """In several blocks, with room for that many rows of them."""
+def test_bounds_carried_through_merges(
+    gpu, by_lists, monkeypatch, kind, room, each, method, metric
+):
+    """With room for that many rows of them. A block takes its clusters in one pass or in two."""
+    monkeypatch.setattr(gpu.generic, "COLUMNS_A_BLOCK", each)
     monkeypatch.setattr(CudaStrategy, "forced", {Route.GENERIC_CENTRES})
     monkeypatch.setattr(CudaStrategy, "matrix_rows", lambda *_: room)
     data = sample(kind, 400, 40)
