@@ -38,7 +38,7 @@ print(compiles.call_count + 1)  # CuPy also runs the compiler once for the key o
 
 
 @pytest.mark.parametrize(
-    "job", ["ward 32", "ward 3", "single 32", "average 32", "complete 3", "centroid 32"]
+    "job", ["ward 32", "ward 3", "single 3", "single 32", "average 32", "complete 3", "centroid 32"]
 )
 def test_a_first_job_takes_few_compiles(emulated, job):
     """Each expression on CuPy arrays is one, for each type. runtime/arrays.py has ways round."""

@@ -37,6 +37,14 @@ KERNEL write_starts(const Index* sizes, Spans spans, Index* starts, Index totals
     scan(sizes, spans, totals_known, [&](Index i, int before) { starts[i] = before; });
 }
 
+KERNEL scatter(Index* out, const Index* places, const Index* values, Index count) {
+    if (thread_index() < count) out[places[thread_index()]] = values[thread_index()];
+}
+
+KERNEL copy_column(Table<double> values, Index column, double* out) {
+    if (thread_index() < values.rows) out[thread_index()] = values[thread_index()][column];
+}
+
 KERNEL find_tiny(const double* values, Index count, double limit, bool* found) {
     Index i = thread_index();
     if (i < count && values[i] != 0 && fabs(values[i]) < limit) *found = true;

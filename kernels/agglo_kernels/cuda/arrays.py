@@ -29,6 +29,11 @@ def write_starts(sizes: Array, starts: Array) -> None:
         launch("write_starts", WARP * len(spans.totals), sizes, spans, starts, totals_known)
 
 
+def scatter(out: Array, places: Array, values: Array) -> None:
+    """out[places] = values, all of int64."""
+    launch("scatter", len(places), out, places, values, len(places))
+
+
 @arrays.true_places.register(cupy.ndarray)
 def true_places(flags: Array) -> Array:
     spans = _Spans.over(flags)

@@ -11,6 +11,7 @@ import numpy as np
 
 from agglo_kernels.algorithms.routes import Route
 from agglo_kernels.algorithms.state import Clusters, Neighbours
+from agglo_kernels.cuda.arrays import scatter
 from agglo_kernels.cuda.launch import SLICE, WARP, WorkMeter, launch
 from agglo_kernels.cuda.merging import merge_clusters
 from agglo_kernels.cuda.products import Frame, padded_depth, records
@@ -130,7 +131,8 @@ def _fetch(meter: WorkMeter, queue: _MergeQueue, control: Array, left: int) -> S
 def _fill(
     meter: WorkMeter, queue: _MergeQueue, items: Array, at: Array, alive: Array
 ) -> Steps[None]:
-    queue.row_of[items], rows = at, queue.slots[items]
+    scatter(queue.row_of, items, at)
+    rows = queue.slots[items]
     slots = rows, (rows if alive is items else queue.slots[alive])
     yield from fill_scores(meter, queue.clusters, slots, (at, alive), queue.scores)
     launch("find_nearest", len(items) * THREADS, queue, items)

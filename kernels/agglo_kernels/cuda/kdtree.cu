@@ -29,6 +29,11 @@ KERNEL split_keys(Table<double> values, Table<Index> ranks, const Index* order, 
     keys[i] = first << 32 | ranks[axis][order[i]];
 }
 
+KERNEL mark_targets(const Index* targets, Index count, const int* groups, int* target_groups) {
+    Index i = thread_index();
+    if (i < count) target_groups[targets[i]] = groups[targets[i]];
+}
+
 INLINE void widen(const Boxes& boxes, Index node, const double* low, const double* high,
                   double divisor, int group) {
     if (group == EMPTY) return;

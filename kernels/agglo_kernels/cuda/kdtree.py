@@ -3,6 +3,7 @@
 import cupy
 
 from agglo_kernels.algorithms.state import Query
+from agglo_kernels.cuda.arrays import scatter
 from agglo_kernels.cuda.launch import WorkMeter, launch
 from agglo_kernels.cuda.source import LEAF
 from agglo_kernels.events import Steps
@@ -23,7 +24,8 @@ def tree_order(meter: WorkMeter, values: Array) -> Steps[Array]:
     rows, columns = values.shape
     order, ranks = cupy.arange(rows), cupy.empty((columns, rows), "int64")
     for axis in range(columns):
-        ranks[axis][values[:, axis].argsort()] = order
+        launch("copy_column", rows, values, axis, column := cupy.empty(rows))
+        scatter(ranks[axis], column.argsort(), order)
     keys = cupy.empty(rows, "int64")
     for level in range(_levels(rows), 0, -1):
         launch("split_keys", rows, values, ranks, order, (LEAF << level).bit_length() - 1, keys)
@@ -38,7 +40,7 @@ def tree_search(meter: WorkMeter, query: Query, cuts: Array) -> Steps[None]:
     clusters, lists, queries, targets, groups = query
     rows, columns = clusters.centre.shape
     levels, target_groups = _levels(rows), cupy.full(rows, _NO_TARGET, "int32")
-    target_groups[targets] = groups[targets]
+    launch("mark_targets", len(targets), targets, len(targets), groups, target_groups)
     nodes = 2 << levels
     boxes = cupy.empty((nodes, 2 * columns + 1)), cupy.empty(nodes, "int32"), target_groups
     for level in range(levels, -1, -1):
