@@ -23,6 +23,12 @@ from agglo_kernels.runtime.arrays import Array, true_places
 from agglo_kernels.runtime.chunks import map_rows
 
 _PROBES = 64
+_WITHOUT_LISTS = (
+    Route.GENERIC_MATRIX,
+    Route.GENERIC_STORED,
+    Route.ROUNDS_ON_MATRIX,
+    Route.DASK_MATRIX,
+)
 
 
 class Plan(NamedTuple):
@@ -98,16 +104,17 @@ def _on_lists(backend: Backend, method: int, points: Points, mass: Array, ceilin
     if linkage.spanning_tree:
         yield from boruvka(search, live)
         return
-    if linkage.reducible:
-        if ceiling < math.inf and (yield from _is_crowded(search, live)):
-            raise NeedsWholeRun
-        route, live = yield from rounds(search)
-    elif (route := strategy.loop(clusters, live)) not in (
-        Route.GENERIC_MATRIX,
-        Route.GENERIC_STORED,
-    ):
+    if ceiling < math.inf and linkage.reducible and (yield from _is_crowded(search, live)):
+        raise NeedsWholeRun
+    if strategy.loop(clusters, live, live if linkage.reducible else None) not in _WITHOUT_LISTS:
         yield from search.refill(live, live)
-        route = strategy.loop(clusters, live)  # that search has shown whether a k-d tree pays
+        if ceiling == math.inf and (in_blocks := strategy.block_route(clusters, live)):
+            yield from backend.generic.run(in_blocks, clusters, search.lists, live)
+            live = live[clusters.size[live] > 0]
+    if linkage.reducible:
+        route, live = yield from rounds(search, live)
+    else:
+        route = strategy.loop(clusters, live)  # a search has shown whether a k-d tree pays
     if len(live) < 2:
         return
     strategy.note(route)

@@ -22,12 +22,12 @@ class NeedsWholeRun(Exception):
     """A run that stops at a ceiling might give other groups than a cut of the whole tree."""
 
 
-def rounds(search: Search) -> Generator[Progress | Found, None, tuple[Route, Array]]:
+def rounds(search: Search, live: Array) -> Generator[Progress | Found, None, tuple[Route, Array]]:
     """Merge until the strategy names another loop; give that loop and the clusters left for it."""
     backend, clusters, lists = search.backend, search.clusters, search.lists
-    live = undecided = backend.xp.arange(clusters.points.total)
     partial, stall, merged = lists.ceiling < math.inf, _StallDetector(len(live)), 0
     while len(live) > 1:
+        undecided = select(live, lists.other[:, 0][live] < 0)
         # Searching later means fewer targets, so wait until the lists have little left to give.
         queries = undecided if len(undecided) > _UNDECIDED_FOR_EACH_MERGE * merged else live[:0]
         if (stalled := stall.stalled(len(live), len(queries), partial)) and partial:
@@ -47,7 +47,6 @@ def rounds(search: Search) -> Generator[Progress | Found, None, tuple[Route, Arr
         floors = lists.bound[:, 0][live]
         yield Found(a, b, score, float(floors.min()))
         live = select(live, floors < lists.ceiling) if partial else live
-        undecided = select(live, lists.other[:, 0][live] < 0)
     return Route.ROUNDS, live
 
 

@@ -27,6 +27,8 @@ class Route(StrEnum):
     BORUVKA = "boruvka"
     ROUNDS = "reciprocal-rounds"
     HULLS = "convex-hulls"
+    BLOCK_MATRICES = "block-matrices"
+    SEPARATED_BLOCKS = "separated-blocks"
     ROUNDS_ON_MATRIX = "reciprocal-rounds-on-matrix"
     GENERIC_MATRIX = "generic-on-matrix"
     GENERIC_STORED = "generic-on-stored"
@@ -68,6 +70,10 @@ class Strategy(ABC):
     def has_cells(self) -> bool:
         """Whether searches skip far cells, and so gain much from a score to beat."""
         return False
+
+    def block_route(self, clusters: Clusters, live: Array) -> Route | None:
+        """The loop, if any, to try on blocks of nearby rows once they all have lists."""
+        return None
 
     @abstractmethod
     def allows_kd_tree(self, points: Points) -> bool:

@@ -8,6 +8,7 @@ import numpy as np
 from agglo_kernels.algorithms.backend import Backend
 from agglo_kernels.algorithms.routes import Route
 from agglo_kernels.algorithms.state import Clusters, Neighbours, Points
+from agglo_kernels.cpu.blocks.merges import merge_in_blocks
 from agglo_kernels.cpu.boruvka import CpuBoruvka
 from agglo_kernels.cpu.distance.gram import fill_by_products
 from agglo_kernels.cpu.distance.matrices import fill_distances, fill_scores
@@ -110,7 +111,9 @@ class _Generic(NamedTuple):
 
     def run(self, route: Route, clusters: Clusters, lists: Neighbours, live: Array) -> Loop:
         executor, strategy = self.executor, self.strategy
-        if route is Route.GENERIC_STORED:
+        if route in (Route.BLOCK_MATRICES, Route.SEPARATED_BLOCKS):
+            yield from merge_in_blocks(executor, strategy, self.search, clusters, lists)
+        elif route is Route.GENERIC_STORED:
             yield from matrix_sources.from_stored(clusters)
         elif route is Route.GENERIC_MATRIX:
             yield from matrix_sources.from_clusters(executor, clusters, live)

@@ -43,7 +43,7 @@ class CpuBoruvka(NamedTuple):
 
 
 @inline
-def _root(parent: Array, item: int) -> int:
+def root_of(parent: Array, item: int) -> int:
     while parent[item] != item:
         parent[item] = parent[parent[item]]
         item = parent[item]
@@ -80,7 +80,7 @@ def _doubtful_points(heads: ListHeads, groups: Array, best: Array, out: Array) -
 def _link(groups: Array, a: Array, b: Array, parent: Array, kept: Array) -> None:
     """`parent` starts as each group itself."""
     for i in range(len(a)):
-        root_a, root_b = _root(parent, groups[a[i]]), _root(parent, groups[b[i]])
+        root_a, root_b = root_of(parent, groups[a[i]]), root_of(parent, groups[b[i]])
         kept[i] = root_a != root_b
         parent[max(root_a, root_b)] = min(root_a, root_b)
     roots = 0

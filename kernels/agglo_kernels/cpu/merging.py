@@ -12,6 +12,12 @@ from agglo_kernels.runtime.jit import inline, lean_kernel
 
 
 @inline
+def span(clusters: Clusters, slot: int) -> slice:
+    """Where the slot's points are in `clusters.members`."""
+    return slice(clusters.start[slot], clusters.start[slot] + clusters.size[slot])
+
+
+@inline
 def merge_pair(clusters: Clusters, a: int, b: int, score: float) -> tuple[float, float]:
     """Put the union of a and b in slot a, all but its member list; give their shares."""
     centre, residue, variance = clusters.centre, clusters.residue, clusters.variance
@@ -90,3 +96,22 @@ def merge_clusters(
         yield from executor.call(
             _regroup, clusters, a, b, parts, np.arange(slots), np.ones(slots), old
         )
+
+
+def fill_means(
+    executor: Executor, clusters: Clusters, slots: Array, out: Array, at: Array
+) -> Steps[None]:
+    """out[at[i]] = the mean of the members of slots[i]."""
+    cost = clusters.count_points(slots) * (5 + out.shape[1])
+    return executor.map(_means, len(slots), cost, clusters, slots, out, at)
+
+
+@lean_kernel
+def _means(clusters: Clusters, slots: Array, out: Array, at: Array, first: int, last: int) -> None:
+    for i in range(first, last):
+        mean = out[at[i]]
+        mean[:] = 0.0
+        for point in clusters.members[span(clusters, slots[i])]:
+            values, share = clusters.points.values[point], clusters.share[point]
+            for k in range(len(mean)):
+                mean[k] += share * values[k]

@@ -4,8 +4,11 @@
 its comment names. docs/performance.md has the figures.
 """
 
+import math
+
 from agglo_kernels.algorithms.routes import Route, Strategy
 from agglo_kernels.algorithms.state import Clusters, Points
+from agglo_kernels.cpu.distance.large_pairs import prunes_members
 from agglo_kernels.cpu.distance.scores import pair_cost, point_cost
 from agglo_kernels.cpu.generic.matrix_sources import LEAST_ROWS
 from agglo_kernels.linkages import COMPLETE, Linkage
@@ -26,6 +29,11 @@ _CELL_COST_BESIDE_BOUNDS, _CELL_COST_BESIDE_EXACT = 9.0, 3.0
 _CELL_POINTS, _CELL_SHARE = 12_000, 0.25
 # Part "filter". On fewer points, the matrix takes over before many searches are made.
 CENTRE_FILTER_POINTS = 32_768
+# Part "blocks". From this many points they are tried, and they pay with this share of the lists.
+_BLOCK_POINTS, _BLOCK_SHARE = 8_000, 0.9
+_BLOCK_ROWS, _MOST_SEPARATED = (256, 6000), 1024
+# Part "stall". Searches may meet this share of all pairs, and so much more for all clusters merged.
+_FREE_PASSES, _PASSES_FOR_ALL = 0.55, 8
 
 
 class CpuStrategy(Strategy):
@@ -34,6 +42,9 @@ class CpuStrategy(Strategy):
     """The share of the centres that a query of the trial met, once there has been one."""
     cell_share: float | None = None
     """The share of all pairs that the last search by cells met, or that their trial foresaw."""
+
+    _mark, _passes = math.inf, 0.0
+    """The passes over all pairs that searches have made since so many clusters were left."""
 
     def allows_kd_tree(self, points: Points) -> bool:
         boxed = points.properties.box_power is not None
@@ -105,9 +116,31 @@ class CpuStrategy(Strategy):
         pays = clusters.points.total >= CENTRE_FILTER_POINTS or Route.CENTRE_FILTER in self.forced
         return clusters.by_members and clusters.points.properties.convex and pays
 
+    def block_route(self, clusters: Clusters, live: Array) -> Route | None:
+        if clusters.linkage.reducible:
+            route, works = Route.BLOCK_MATRICES, clusters.by_members
+        else:
+            route, works = Route.SEPARATED_BLOCKS, not clusters.by_members
+        pays = len(live) >= _BLOCK_POINTS and not self._by_kd_tree(clusters)
+        return route if works and (pays or route in self.forced) else None
+
+    def block_rows(self, clusters: Clusters) -> tuple[int, int]:
+        """The sizes up to which small blocks are pooled, and up to which a block may grow."""
+        return _BLOCK_ROWS if clusters.by_members else (1, clusters.points.total)
+
+    def blocks_pay(self, clusters: Clusters, sizes: Array, inside: float) -> bool:
+        """`inside` is the share of the lists' entries that name their own block."""
+        if clusters.by_members:
+            return len(sizes) > 1 and (
+                inside >= _BLOCK_SHARE or Route.BLOCK_MATRICES in self.forced
+            )
+        return 1 < len(sizes) <= _MOST_SEPARATED
+
     def loop(self, clusters: Clusters, live: Array, queries: Array | None = None) -> Route:
         count, members, stored = len(live), clusters.by_members, clusters.points.properties.stored
         small, fits = self._is_small(clusters, count), self.matrix_rows(clusters, count) == count
+        if queries is not None and members and self._searches_gain_little(clusters, live, queries):
+            queries = queries if Route.ROUNDS in self.forced or count <= LEAST_ROWS else None
         matrix_pays = small or (
             members and fits and self._members_are_done(clusters, live, queries)
         )
@@ -129,7 +162,8 @@ class CpuStrategy(Strategy):
 
     def left_for_matrix(self, clusters: Clusters) -> int:
         """How many clusters a k-d tree leaves to the matrix, which compares members in tiles."""
-        return min(len(clusters.size) // 16, 2000) + 1 if clusters.by_members else 1  # "members"
+        most = 500 if prunes_members(clusters) else 2000  # part "members"
+        return min(len(clusters.size) // 16, most) + 1 if clusters.by_members else 1
 
     def _has_kd_tree(self, clusters: Clusters) -> bool:
         return len(clusters.centre) > 0 and self.allows_kd_tree(clusters.points)
@@ -143,6 +177,22 @@ class CpuStrategy(Strategy):
         wide = count == len(clusters.size) and point_cost(clusters.points) > _WIDE_COST
         return count <= self.few_rows * (2 if wide else 1)
 
+    def _searches_gain_little(self, clusters: Clusters, live: Array, queries: Array) -> bool:
+        """As where all lists name the same few clusters. Rows of scores are then less work."""
+        points = clusters.points
+        if len(live) < 0.8 * self._mark or len(live) == points.total:
+            self._mark, self._passes = len(live), 0.0
+        if len(queries) and not self._by_kd_tree(clusters):
+            passes = (
+                self._search_cost(clusters, live, queries) / point_cost(points) / points.total**2
+            )
+            self._passes += passes / (3 if points.properties.has_products else 1)
+        return self._passes > _FREE_PASSES + _PASSES_FOR_ALL * (1 - len(live) / self._mark)
+
+    def _search_cost(self, clusters: Clusters, live: Array, queries: Array) -> float:
+        cost = pair_cost(clusters, live, queries) / (2 if 2 * len(queries) > len(live) else 1)
+        return cost * min(2 * (self.cell_share or 1), 1)
+
     def _members_are_done(self, clusters: Clusters, live: Array, queries: Array | None) -> bool:
         """Whether one pass over all members, for the matrix, is quicker than going on by lists."""
         count, points = len(live), clusters.points
@@ -152,9 +202,7 @@ class CpuStrategy(Strategy):
             return point_cost(points) > _VERY_WIDE_COST
         if self._by_kd_tree(clusters):
             return count <= self.left_for_matrix(clusters)
-        search = pair_cost(clusters, queries, live) / (2 if 2 * len(queries) > count else 1)
-        search *= min(2 * (self.cell_share or 1), 1)
         cell = (
             _CELL_COST_BESIDE_BOUNDS if points.properties.has_products else _CELL_COST_BESIDE_EXACT
         )
-        return search > cell * count * count
+        return self._search_cost(clusters, live, queries) > cell * count * count

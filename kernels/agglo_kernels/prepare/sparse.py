@@ -17,6 +17,8 @@ from agglo_kernels.scaling import Scaling
 
 SPARSE_FORM = "sparse"
 MOST_LANES = 32
+SUMMED_COLUMNS = 1 << 15
+"""A panel has room for so many columns, for when its lanes hold the sums of clusters."""
 
 
 def check_sparse(data: Structured, options: Options, weights: object, ask: bool) -> Steps[Problem]:
@@ -65,7 +67,8 @@ def sparse_points(
         width = len(used)
     squares = kernel in (EUCLIDEAN, SQEUCLIDEAN)
     own = _by_row(np.add, starts, values * values if squares else np.abs(values))
-    room = min(width, int(np.sort(np.diff(starts))[-MOST_LANES:].sum())) + 1
+    longest = np.sort(np.diff(starts))[-MOST_LANES:]
+    room = int(min(width, max(longest.sum(), SUMMED_COLUMNS)) + longest[-1]) + 1
     # The panel ends with int32 tables, of which its narrowest rows hold 16 entries each.
     panel = np.empty((0, room + (room + width) // 16 + 1))
     rows = starts[:-1], starts[1:], columns.astype(np.int32), values, own, room

@@ -1,4 +1,4 @@
-"""The three operations on points of any kind. Each kind's routine is chosen by the compiler."""
+"""The operations on points of any kind. Each kind's routine is chosen by the compiler."""
 
 from collections.abc import Callable
 from typing import Any
@@ -8,12 +8,19 @@ from numba.extending import overload
 from agglo_kernels.algorithms.state import BitPoints, IrregularPoints, Points, SparsePoints
 from agglo_kernels.cpu.distance import bits, irregular, metrics, sparse
 from agglo_kernels.cpu.distance.quantized_points import any_tile
+from agglo_kernels.runtime.jit import inline
+
+
+@inline
+def _no_sums(points: Any, clusters: Any, rows: Any, columns: Any, workspace: Any) -> bool:
+    return False
+
 
 _KINDS: dict[type, tuple[Callable[..., Any], ...]] = {
-    Points: (metrics.distance, metrics.pack, any_tile),
-    IrregularPoints: (irregular.distance, metrics.pack, irregular.tile),
-    BitPoints: (bits.distance, metrics.pack, bits.tile),
-    SparsePoints: (sparse.distance, sparse.pack, sparse.tile),
+    Points: (metrics.distance, metrics.pack, any_tile, _no_sums),
+    IrregularPoints: (irregular.distance, metrics.pack, irregular.tile, _no_sums),
+    BitPoints: (bits.distance, metrics.pack, bits.tile, _no_sums),
+    SparsePoints: (sparse.distance, sparse.pack, sparse.tile, sparse.mean_squares),
 }
 _OPTIONS = {"_nrt": False, "forceinline": True, "error_model": "numpy"}
 
@@ -30,4 +37,4 @@ def _by_kind(operation: int) -> Callable[..., Any]:
     return call
 
 
-distance, pack, tile = map(_by_kind, range(3))
+distance, pack, tile, mean_squares = map(_by_kind, range(4))

@@ -2,11 +2,18 @@
 
 import numpy as np
 
-from agglo_kernels.algorithms.state import SPARSE, Clusters, Points
+from agglo_kernels.algorithms.state import Clusters, Points
 from agglo_kernels.cpu import simd
 from agglo_kernels.cpu.distance.kinds import pack, tile
 from agglo_kernels.cpu.distance.metrics import TILE_ROWS
-from agglo_kernels.cpu.distance.scores import BLOCK_ROWS, Workspace, block, pair_cost, point_cost
+from agglo_kernels.cpu.distance.scores import (
+    BLOCK_ROWS,
+    Workspace,
+    blank_panel,
+    block,
+    pair_cost,
+    point_cost,
+)
 from agglo_kernels.cpu.executor import Executor, aligned
 from agglo_kernels.cpu.simd import PANEL
 from agglo_kernels.events import Steps
@@ -18,16 +25,11 @@ def fill_distances(
     executor: Executor, points: Points, rows: Array, columns: Array, out: Array
 ) -> Steps[None]:
     """out[r, c] = distance(rows[r], columns[c]); `out` may have more columns."""
-    d, bands = (
-        1 if points.properties.stored else points.values.shape[1],
-        -(-len(rows) // BLOCK_ROWS),
-    )
+    bands = -(-len(rows) // BLOCK_ROWS)
 
     def work(first: int, last: int) -> None:
-        workspace = aligned(
-            d + TILE_ROWS, PANEL, make=np.zeros if points.layout == SPARSE else np.empty
-        )
-        _distances(points, rows, columns, workspace[:d], workspace[d:], out, first, last)
+        workspace = aligned(TILE_ROWS, PANEL, make=np.empty)
+        _distances(points, rows, columns, blank_panel(points), workspace, out, first, last)
 
     cost = len(rows) * len(columns) * point_cost(points)
     return executor.run(_distances, work, bands * -(-len(columns) // PANEL), cost)
@@ -69,16 +71,18 @@ def fill_scores(
     live: Array,
     out: Array,
     at: Array,
+    known: int = 0,
 ) -> Steps[None]:
     """out[at[i], live[j]] = score(slots[wanted[i]], slots[live[j]]).
 
-    If `wanted` is `live`, `out` is the whole matrix, and each pair is computed once.
+    If `wanted` is `live`, `out` is the whole matrix, and each pair is computed once. Those
+    among the first `known` are left as they are.
     """
     square, columns, rows = wanted is live, slots[wanted], slots[live]
 
     def work(first: int, last: int) -> None:
         workspace = Workspace.for_points(clusters.points, executor.halt)
-        _scores(clusters, (rows, columns, live, at), square, workspace, out, first, last)
+        _scores(clusters, (rows, columns, live, at), square, known, workspace, out, first, last)
 
     tasks = -(-len(rows) // BLOCK_ROWS) * -(-len(columns) // PANEL)
     return executor.run(_scores, work, tasks, pair_cost(clusters, rows, columns))
@@ -89,6 +93,7 @@ def _scores(
     clusters: Clusters,
     slots: tuple[Array, Array, Array, Array],
     square: bool,
+    known: int,
     workspace: Workspace,
     out: Array,
     first: int,
@@ -99,7 +104,7 @@ def _scores(
     for task in range(first, last):
         top, left = task // panels * BLOCK_ROWS, task % panels * PANEL
         bottom, lanes = min(top + BLOCK_ROWS, len(rows)), columns[left : left + PANEL]
-        top = max(top, left) if square else top
+        top = max(top, left, known) if square else top
         if top >= bottom or simd.is_set(workspace.halt):
             continue
         block(clusters, rows[top:bottom], lanes, workspace)
@@ -109,6 +114,10 @@ def _scores(
                 for r in range(strip, min(strip + TILE_ROWS, bottom)):
                     place = np.uint64(simd.element(row_places, r))
                     row[place] = simd.element(workspace.out, (r - top) * PANEL + c)
-        for r in range(max(top, left + PANEL), bottom if square else 0):
-            values = simd.load(workspace.out, (r - top) * PANEL, PANEL)
-            simd.store(out, r * out.shape[1] + left, values)
+        for r in range(top, bottom if square else 0):
+            if r >= left + PANEL:
+                values = simd.load(workspace.out, (r - top) * PANEL, PANEL)
+                simd.store(out, r * out.shape[1] + left, values)
+            else:
+                for c in range(known - left):
+                    out[r, left + c] = workspace.out[r - top, c]

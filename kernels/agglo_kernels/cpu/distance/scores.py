@@ -6,7 +6,7 @@ import numpy as np
 
 from agglo_kernels.algorithms.state import PLAIN, RESIDUE_MATTERS_BELOW, SPARSE, Clusters, Points
 from agglo_kernels.cpu import simd
-from agglo_kernels.cpu.distance.kinds import distance, pack, tile
+from agglo_kernels.cpu.distance.kinds import distance, mean_squares, pack, tile
 from agglo_kernels.cpu.distance.metrics import TILE_ROWS, squared_distance
 from agglo_kernels.cpu.executor import aligned
 from agglo_kernels.cpu.simd import PANEL, SHORT, greater, load, store
@@ -19,6 +19,14 @@ BLOCK_ROWS = 512
 TILE_MEMBERS = 24
 """Two clusters with fewer members are scored pair by pair, and need no workspace."""
 _COLUMN, _SHARE = range(2)
+
+
+def blank_panel(points: Any) -> Array:
+    if points.layout != SPARSE:
+        return aligned(1 if points.properties.stored else points.values.shape[1], PANEL)
+    panel = aligned(points.values.shape[1], PANEL, make=np.empty)  # most of it is seldom touched
+    panel[0] = panel[points.room :] = 0.0
+    return panel
 
 
 class Workspace(NamedTuple):
@@ -37,7 +45,7 @@ class Workspace(NamedTuple):
     def for_points(cls, points: Points, halt: Array) -> "Workspace":
         return cls(
             aligned(BLOCK_ROWS, PANEL, make=np.empty),
-            aligned(1 if points.properties.stored else points.values.shape[1], PANEL),
+            blank_panel(points),
             aligned(TILE_ROWS, PANEL),
             aligned(3, PANEL),
             np.empty(TILE_ROWS, np.int64),
@@ -186,6 +194,8 @@ def _end_to_end(
 def _member_bases(clusters: Clusters, rows: Array, columns: Array, workspace: Workspace) -> None:
     for r in range(len(rows)):
         store(workspace.out, r * PANEL, simd.splat(0.0, PANEL))
+    if mean_squares(clusters.points, clusters, rows, columns, workspace):
+        return
     alike = _alike_in_size(clusters, columns)
     place = taken = as_int64(0)
     while place < len(columns):
@@ -264,8 +274,15 @@ def point_cost(points: Points) -> float:
     return 0.4 + 0.025 * points.work
 
 
+def adds_members(clusters: Clusters) -> bool:
+    """Whether a lane holds the sum of a cluster, as in `sparse.mean_squares`."""
+    points = clusters.points
+    return points.layout == SPARSE and points.metric == SQEUCLIDEAN and clusters.method != COMPLETE
+
+
 def pair_cost(clusters: Clusters, rows: Array, columns: Array) -> float:
     """Rough nanoseconds for all scores between these clusters."""
-    return (
-        clusters.count_points(rows) * clusters.count_points(columns) * point_cost(clusters.points)
-    )
+    lanes = clusters.count_points(columns)
+    if adds_members(clusters):
+        lanes = min(lanes, 2 * len(columns) + lanes // 32)  # fuller lanes leave the cache
+    return clusters.count_points(rows) * lanes * point_cost(clusters.points)

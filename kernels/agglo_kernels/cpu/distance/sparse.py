@@ -9,10 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from agglo_kernels.algorithms.state import SparsePoints
+from agglo_kernels.algorithms.state import Clusters, SparsePoints
 from agglo_kernels.cpu import simd
 from agglo_kernels.cpu.distance.bits import from_counts
+from agglo_kernels.cpu.merging import span
 from agglo_kernels.cpu.simd import PANEL, absolute, element, load, store
+from agglo_kernels.linkages import COMPLETE
 from agglo_kernels.metrics import EUCLIDEAN, SQEUCLIDEAN
 from agglo_kernels.runtime.arrays import Array
 from agglo_kernels.runtime.jit import as_int64, inline, routine
@@ -21,24 +23,41 @@ _CLOSE = 1e-3
 """A distance below this share of the own terms has lost digits, so differences decide it."""
 
 
+@inline
+def _empty(points: SparsePoints, panel: Array) -> None:
+    tables, used = panel.view(np.int32), 2 * PANEL * points.room
+    for i in range(1, element(tables, used) + 1):
+        store(tables, used + points.room + element(tables, used + i), np.int32(0))
+    store(tables, used, np.int32(0))
+
+
+@routine
+def _add(points: SparsePoints, point: int, share: float, lane: int, panel: Array) -> bool:
+    """Add this share of a point to a lane, unless the panel may lack the room."""
+    tables, used = panel.view(np.int32), 2 * PANEL * points.room
+    row_of, count = used + points.room, as_int64(element(tables, used))
+    if count + points.stops[point] - points.starts[point] >= points.room:
+        return False
+    for entry in range(points.starts[point], points.stops[point]):
+        column = element(points.columns, entry)
+        row = as_int64(element(tables, row_of + column))
+        if row == 0:
+            row = count = count + 1
+            store(tables, row_of + column, np.int32(row))
+            store(tables, used + row, column)
+            store(panel, row * PANEL, simd.splat(0.0, PANEL))
+        at = row * PANEL + lane
+        store(panel, at, element(panel, at) + share * element(points.data, entry))
+    store(tables, used, np.int32(count))
+    return True
+
+
 @routine
 def pack(points: SparsePoints, columns: Array, panel: Array) -> None:
-    """The panel starts as all zeros. Spare lanes stay so."""
-    tables, used = panel.view(np.int32), 2 * PANEL * points.room
-    row_of, count = used + points.room, as_int64(0)
-    for i in range(1, element(tables, used) + 1):
-        store(tables, row_of + element(tables, used + i), np.int32(0))
+    """Spare lanes are all zeros."""
+    _empty(points, panel)
     for lane in range(len(columns)):
-        for entry in range(points.starts[columns[lane]], points.stops[columns[lane]]):
-            column = element(points.columns, entry)
-            row = as_int64(element(tables, row_of + column))
-            if row == 0:
-                row = count = count + 1
-                store(tables, row_of + column, np.int32(row))
-                store(tables, used + row, column)
-                store(panel, row * PANEL, simd.splat(0.0, PANEL))
-            store(panel, row * PANEL + lane, element(points.data, entry))
-    store(tables, used, np.int32(count))
+        _add(points, columns[lane], 1.0, lane, panel)
 
 
 @inline
@@ -100,3 +119,55 @@ def tile(points: SparsePoints, rows: Array, columns: Array, panel: Array, out: A
 @routine
 def distance(points: SparsePoints, a: int, b: int) -> Any:
     return _finish(points.metric, _by_differences(points, a, b), points.own[a] + points.own[b])
+
+
+@routine
+def _mean_own(points: SparsePoints, clusters: Clusters, slot: int) -> float:
+    total = 0.0
+    for point in clusters.members[span(clusters, slot)]:
+        total += clusters.share[point] * points.own[point]
+    return total
+
+
+@routine
+def _add_products(points: SparsePoints, clusters: Clusters, rows: Array, workspace: Any) -> None:
+    """Add the rows' products with the panel to `workspace.out`, and empty the panel."""
+    for r in range(0 if simd.is_set(workspace.halt) else len(rows)):
+        total = load(workspace.out, r * PANEL, PANEL)
+        for point in clusters.members[span(clusters, rows[r])]:
+            shared = _shared(True, points, point, workspace.panel)
+            total = simd.fma(shared, clusters.share[point], total)
+        store(workspace.out, r * PANEL, total)
+    _empty(points, workspace.panel)
+
+
+@routine
+def mean_squares(
+    points: SparsePoints, clusters: Clusters, rows: Array, columns: Array, workspace: Any
+) -> bool:
+    """The mean squared distances between members, into `workspace.out`, which starts as zeros.
+
+    Products are linear, so a lane holds the sum of a whole cluster. False for other scores.
+    """
+    if points.metric != SQEUCLIDEAN or clusters.method == COMPLETE:
+        return False
+    out, owns = workspace.out, workspace.lanes[0]
+    _empty(points, workspace.panel)
+    for lane in range(len(columns)):
+        owns[lane] = _mean_own(points, clusters, columns[lane])
+        for point in clusters.members[span(clusters, columns[lane])]:
+            while not _add(points, point, clusters.share[point], lane, workspace.panel):
+                _add_products(points, clusters, rows, workspace)
+    _add_products(points, clusters, rows, workspace)
+    for r in range(len(rows)):
+        own = load(owns, 0, PANEL) + _mean_own(points, clusters, rows[r])
+        apart = own - load(out, r * PANEL, PANEL)
+        store(out, r * PANEL, apart)
+        close = ~simd.not_above(own * _CLOSE, apart) & (1 << len(columns)) - 1
+        while close and not simd.is_set(workspace.halt):
+            lane, total = simd.lowest_bit(close), 0.0
+            for a in clusters.members[span(clusters, rows[r])]:
+                for b in clusters.members[span(clusters, columns[lane])]:
+                    total += clusters.share[a] * clusters.share[b] * _by_differences(points, a, b)
+            out[r, lane], close = total, close & close - 1
+    return True

@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from agglo_kernels.algorithms.state import Clusters, Neighbours
+from agglo_kernels.cpu.distance.large_pairs import fill_large_pairs
 from agglo_kernels.cpu.distance.matrices import fill_scores
 from agglo_kernels.cpu.executor import Executor, announce
 from agglo_kernels.cpu.generic.on_matrix import Rows, advance, advance_on_stored
@@ -42,7 +43,10 @@ def from_clusters(executor: Executor, clusters: Clusters, live: Array) -> Loop:
     slots = live[np.argsort(-clusters.size[live], kind="stable")]  # the longest tasks start first
     rows = Rows.blank(clusters.method, clusters.mass[slots], len(live))
     clusters, everyone = clusters.among(live), np.arange(len(live))
-    yield from fill_scores(executor, clusters, slots, everyone, everyone, rows.scores, everyone)
+    known = yield from fill_large_pairs(executor, clusters, slots, rows.scores)
+    yield from fill_scores(
+        executor, clusters, slots, everyone, everyone, rows.scores, everyone, known
+    )
     yield from _on_matrix(MergeQueue.start(len(live)), rows, slots)
 
 

@@ -54,7 +54,7 @@ class LeafLists(NamedTuple):
 
 
 def merge_all(clusters: Clusters, quantized: Quantized, lists: Neighbours, live: Array) -> Loop:
-    yield from announce(_advance)
+    yield from announce(advance)
     queue = MergeQueue.from_lists(lists, live)
     slots, length = lists.other.shape
     room = (max(_FOR_EACH_POINT, length) + 8) * slots + 4 * _LONGEST
@@ -77,7 +77,7 @@ def merge_all(clusters: Clusters, quantized: Quantized, lists: Neighbours, live:
     while (first := int(queue.done[0])) < len(live) - 1:
         if near.counts[_END] > room - 2 * _LONGEST:
             _close_gaps(near, live[clusters.size[live] > 0])
-        _advance(queue, clusters, quantized, near, live, place)
+        advance(queue, clusters, quantized, near, live, place)
         yield queue.since(first, live)
 
 
@@ -208,7 +208,7 @@ def _nearest_union(
 
 
 @lean_kernel
-def _advance(
+def advance(
     queue: MergeQueue,
     clusters: Clusters,
     quantized: Quantized,

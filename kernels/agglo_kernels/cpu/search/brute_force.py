@@ -45,7 +45,7 @@ def scan_all(
         _scan(clusters, sieve, lists, queries, targets, groups, mutual, workspace, *lanes)
 
     pairs.clear(lists, exact=quantized is None)
-    cost = pair_cost(clusters, pairs.queries, pairs.targets)
+    cost = pair_cost(clusters, pairs.targets, pairs.queries)
     yield from pairs.scan(executor, _scan, scan, PANEL, cost, fixed=clusters.by_members)
 
 

@@ -13,7 +13,6 @@ from agglo_kernels.cpu.search.cells import (
     Seeds,
     bound_cells,
     least_in_row,
-    stretch_extents,
 )
 from agglo_kernels.cpu.search.lists import radius
 from agglo_kernels.cpu.search.schedule import Scan
@@ -73,16 +72,8 @@ class CellSearch:
         found = yield from self._seeds.nearest(self._executor, centres, moved)
         self._placed[0][moved], self._placed[1][moved] = found
         self._size_when_placed[moved] = clusters.size[moved]
-        moved = moved[found[0].astype(np.uint16).argsort(kind="stable")]
-        (home, _, extent), seeds = self._placed, self._seeds
-        starts = np.r_[0, np.bincount(found[0], minlength=len(extent)).cumsum()]
-
-        def work(first: int, last: int) -> None:
-            room = aligned(BATCH, PANEL), aligned(BATCH, len(extent))
-            stretch_extents(centres, moved[starts[first] : starts[last]], home, seeds, room, extent)
-
-        cost = len(moved) * seeds.panels.size * 0.03
-        yield from self._executor.run(stretch_extents, work, len(extent), cost)
+        home, _, extent = self._placed
+        yield from self._seeds.stretch(self._executor, centres, moved, home, extent)
         return Cells.of(self._seeds, clusters, self._placed, targets, groups, margin)
 
     def run(

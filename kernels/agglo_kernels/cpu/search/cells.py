@@ -77,6 +77,19 @@ class Seeds(NamedTuple):
         yield from executor.run(_assign, work, len(slots), cost)
         return found
 
+    def stretch(
+        self, executor: Executor, centres: Array, slots: Array, home: Array, extent: Array
+    ) -> Steps[None]:
+        """Bring extent[T, A] up to date for these members. `home` is the cell of every slot."""
+        slots = slots[home[slots].astype(np.uint16).argsort(kind="stable")]
+        starts = np.r_[0, np.bincount(home[slots], minlength=len(extent)).cumsum()]
+
+        def work(first: int, last: int) -> None:
+            room = aligned(BATCH, PANEL), aligned(BATCH, len(extent))
+            _stretch(centres, slots[starts[first] : starts[last]], home, self, room, extent)
+
+        return executor.run(_stretch, work, len(extent), len(slots) * self.panels.size * 0.03)
+
 
 class Cells(NamedTuple):
     """The targets of one search, by cell. Cell i has targets[starts[i] : starts[i + 1]]."""
@@ -175,7 +188,7 @@ def _assign(
 
 
 @lean_kernel
-def stretch_extents(
+def _stretch(
     centres: Array,
     slots: Array,
     home: Array,
@@ -183,7 +196,6 @@ def stretch_extents(
     room: tuple[Array, Array],
     extent: Array,
 ) -> None:
-    """Bring extent[T, A] up to date for these members. `home` is the cell of every slot."""
     width = len(extent)
     for top in range(0, len(slots), BATCH):
         rows = slots[top : top + BATCH]

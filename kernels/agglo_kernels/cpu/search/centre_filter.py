@@ -8,7 +8,10 @@ from agglo_kernels.algorithms.state import Clusters, Points
 from agglo_kernels.cpu import simd
 from agglo_kernels.cpu.distance.kinds import pack, tile
 from agglo_kernels.cpu.distance.scores import Workspace
+from agglo_kernels.cpu.executor import Executor
+from agglo_kernels.cpu.merging import fill_means
 from agglo_kernels.cpu.simd import PANEL, load
+from agglo_kernels.events import Steps
 from agglo_kernels.metrics import EUCLIDEAN, SQEUCLIDEAN
 from agglo_kernels.runtime.arrays import Array
 from agglo_kernels.runtime.jit import routine
@@ -21,20 +24,22 @@ class CentreFilter(NamedTuple):
     squared: bool
     """Whether the scores are squares of the distances."""
 
-    @classmethod
-    def of(cls, clusters: Clusters, largest: float) -> "CentreFilter":
-        """`largest` is the largest magnitude among the points."""
-        points, live = clusters.points, np.flatnonzero(clusters.size)
-        (members, _, ends), sizes = clusters.members_of(live), clusters.size[live]
-        # Empty slots keep their points, from which `Quantized` finds the data's typical size.
-        centres, share = points.values.copy(), clusters.share[members, None]
-        d, squared = centres.shape[1], points.metric == SQEUCLIDEAN
-        for k in range(0, d, 16):
-            part = points.values[members, k : k + 16] * share
-            centres[live, k : k + 16] = np.add.reduceat(part, ends - sizes)
-        margin = float(largest * d * (sizes.max() + d) * 2.0**-48)
+
+class MemberMeans:
+    """Keeps the centres of one job's clusters between its searches."""
+
+    def __init__(self, points: Points) -> None:
+        # Empty slots keep an old centre, from which `Quantized` finds the data's typical size.
+        self._centres = points.values.copy()
+        self._largest = max(points.values.max(), -points.values.min())
+
+    def filter(self, executor: Executor, clusters: Clusters) -> Steps[CentreFilter]:
+        points, merged = clusters.points, np.flatnonzero(clusters.size > 1)
+        yield from fill_means(executor, clusters, merged, self._centres, merged)
+        d, squared = self._centres.shape[1], points.metric == SQEUCLIDEAN
+        margin = float(self._largest * d * (clusters.size.max() + d) * 2.0**-48)
         metric = EUCLIDEAN if squared else points.metric
-        return cls(points._replace(values=centres, metric=metric), margin, squared)
+        return CentreFilter(points._replace(values=self._centres, metric=metric), margin, squared)
 
 
 NO_FILTER = CentreFilter(Points(np.empty((0, 0)), 0, EUCLIDEAN, 0.0), 0.0, False)

@@ -14,7 +14,7 @@ from agglo_kernels.cpu.executor import Executor
 from agglo_kernels.cpu.search import kdtree
 from agglo_kernels.cpu.search.brute_force import scan_all
 from agglo_kernels.cpu.search.cell_search import CellSearch
-from agglo_kernels.cpu.search.centre_filter import CentreFilter
+from agglo_kernels.cpu.search.centre_filter import CentreFilter, MemberMeans
 from agglo_kernels.cpu.search.kdtree_query import KdQuery
 from agglo_kernels.cpu.search.lists import refine
 from agglo_kernels.cpu.search.products import bounded_search
@@ -34,7 +34,7 @@ class CpuSearch:
         self._tree_targets: Array = None
         self._centres: Quantized | None = None
         self._members: Points | None = None
-        self._largest: float | None = None
+        self._means: MemberMeans | None = None
         self._cells: CellSearch | None = None
         self._strategy.kd_tree_share = self._strategy.cell_share = None
 
@@ -78,7 +78,7 @@ class CpuSearch:
             return (yield from self._scan(route, query, Pairs.covering(queries, targets)))
         strategy.note(Route.CELLS)
         centres, margin = clusters.points.values, 2 * math.sqrt(clusters.residue_norm.max())
-        if sieve := self._centre_filter(clusters) if clusters.by_members else None:
+        if sieve := (yield from self._centre_filter(clusters)) if clusters.by_members else None:
             centres, margin = sieve.centres.values, sieve.margin
         by_cells = partial(self._cells.run, query, enough, centres, margin)
         yield from self._scan(route, query, Pairs(queries, targets, False, by_cells), sieve)
@@ -132,7 +132,7 @@ class CpuSearch:
         centre_filter = None
         if not pairs.mutual and self._strategy.filters_by_centres(clusters):
             self._strategy.note(Route.CENTRE_FILTER)
-            centre_filter = sieve or self._centre_filter(clusters)
+            centre_filter = sieve or (yield from self._centre_filter(clusters))
         members = self._members if route is Route.MEMBER_BOUNDS else None
         yield from scan_all(executor, clusters, lists, pairs, groups, members, centre_filter)
         return pairs.queries
@@ -142,10 +142,9 @@ class CpuSearch:
         self._strategy.cell_share = self._cells.share
         return self._cells
 
-    def _centre_filter(self, clusters: Clusters) -> CentreFilter:
-        values = clusters.points.values
-        self._largest = self._largest or max(values.max(), -values.min())
-        return CentreFilter.of(clusters, self._largest)
+    def _centre_filter(self, clusters: Clusters) -> Steps[CentreFilter]:
+        self._means = self._means or MemberMeans(clusters.points)
+        return self._means.filter(self._executor, clusters)
 
     def _tree_over(self, clusters: Clusters, targets: Array) -> Steps[kdtree.KdTree]:
         if targets is not self._tree_targets or self._tree is None:

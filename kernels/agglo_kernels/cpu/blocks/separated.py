@@ -1,0 +1,77 @@
+"""Centroid and median: the generic loop on each of several blocks that lie far apart.
+
+A centre stays within the convex hull of its block. So below the least gap between two hulls, each
+block merges as if it were alone.
+"""
+
+import numpy as np
+
+from agglo_kernels.algorithms.state import Clusters, Neighbours
+from agglo_kernels.cpu.blocks.partition import Blocks
+from agglo_kernels.cpu.distance.quantized import Quantized
+from agglo_kernels.cpu.executor import Executor
+from agglo_kernels.cpu.generic import on_lists
+from agglo_kernels.cpu.search.cells import Seeds
+from agglo_kernels.events import Found, Loop, Steps
+from agglo_kernels.runtime.arrays import Array
+
+
+def least_gap(executor: Executor, centres: Array, blocks: Blocks) -> Steps[float]:
+    """The least squared gap between two hulls, along the line between their means."""
+    count, parts = len(blocks.sizes), blocks.slots()
+    seeds = Seeds.of(
+        np.array([centres[slots[:: len(slots) // 256 + 1]].mean(0) for slots in parts])
+    )
+    extent, home = np.full(seeds.apart.shape, -np.inf), blocks.of_slot.astype(np.int64)
+    yield from seeds.stretch(executor, centres, np.arange(len(centres)), home, extent)
+    pairs = np.triu_indices(count, 1)
+    rounding = 1e-10 * len(centres[0]) * (centres.max() - centres.min()) ** 2
+    clear = -(extent + extent.T)[pairs] - rounding
+    return (
+        float((clear / (2 * seeds.apart[pairs])).min() ** 2 * (1 - 1e-9))
+        if clear.min() > 0
+        else 0.0
+    )
+
+
+def merges_below(
+    executor: Executor, clusters: Clusters, lists: Neighbours, blocks: Blocks, gap: float
+) -> Steps[Found]:
+    """All merges up to the first that scores `gap` or more. No list names another block."""
+    parts, place = blocks.slots(), np.full(len(lists.other) + 1, -1, np.int32)
+    for slots in parts:
+        place[slots] = np.arange(len(slots))
+    merges: list[list[Found]] = [[] for _ in parts]
+
+    def work(first: int, last: int) -> None:
+        for slots, found in zip(parts[first:last], merges[first:last], strict=True):
+            own = Neighbours(
+                place[lists.other[slots]], lists.bound[slots], lists.exact[slots], np.inf
+            )
+            for step in _alone(clusters, slots, own):
+                if executor.halt[0]:
+                    return
+                if isinstance(step, Found):
+                    found.append(Found(slots[step.a], slots[step.b], step.score, step.floor))
+
+    yield from executor.run(on_lists.advance, work, len(parts), 5000.0 * len(lists.other))
+    a, b, score = (
+        np.concatenate([found[i] for block in merges for found in block]) for i in range(3)
+    )
+    # A merge that is lower than an earlier one of its block follows that one at once.
+    turn = np.concatenate(
+        [np.maximum.accumulate(each) for each in np.split(score, (blocks.sizes - 1).cumsum()[:-1])]
+    )
+    order = turn.argsort(kind="stable")[: np.count_nonzero(turn < gap)]
+    return Found(a[order], b[order], score[order], gap)
+
+
+def _alone(clusters: Clusters, slots: Array, lists: Neighbours) -> Loop:
+    """With 16-bit copies of its own, which tell the rows of a tight block apart."""
+    points = clusters.points._replace(values=clusters.centre[slots], total=len(slots))
+    own = Clusters.of_points(
+        np, clusters.method, points, clusters.mass[slots], False, points.values
+    )
+    copies = Quantized.blank(points)
+    yield from copies.refresh(Executor(), own)
+    yield from on_lists.merge_all(own, copies, lists, np.arange(len(slots)))
