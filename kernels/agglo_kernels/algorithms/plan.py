@@ -115,6 +115,8 @@ def _on_lists(backend: Backend, method: int, points: Points, mass: Array, ceilin
         route, live = yield from rounds(search, live)
     else:
         route = strategy.loop(clusters, live)  # a search has shown whether a k-d tree pays
+        if route not in _WITHOUT_LISTS and 1 < len(live) < points.total:
+            yield from search.refill(live, live)
     if len(live) < 2:
         return
     strategy.note(route)

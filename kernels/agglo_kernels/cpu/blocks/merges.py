@@ -26,7 +26,7 @@ def merge_in_blocks(
     if not strategy.blocks_pay(clusters, blocks.sizes, blocks.inside):
         return
     if clusters.linkage.reducible:
-        blocks, everyone, floor = blocks.pooled(least), np.arange(len(lists.other)), 0.0
+        blocks, everyone = blocks.pooled(least), np.arange(len(lists.other))
         nearest = Neighbours.empty(np, len(everyone), 1, np.inf)
         query = Query(clusters, nearest, everyone, everyone, blocks.of_slot)
         if (yield from search.bounded(query, np.full(len(everyone), np.inf))) is None:
@@ -34,11 +34,11 @@ def merge_in_blocks(
         strategy.note(Route.BLOCK_MATRICES)
         yield from merge_in_matrices(executor, clusters, blocks, nearest.bound[:, 0])
     else:
-        floor = yield from least_gap(executor, clusters.centre, blocks)
-        if floor <= np.median(lists.bound[:, 0]):  # too few merges lie below it
+        gap = yield from least_gap(executor, clusters.centre, blocks)
+        if gap <= np.median(lists.bound[:, 0]):  # too few merges lie below it
             return
         strategy.note(Route.SEPARATED_BLOCKS)
-        found = yield from merges_below(executor, clusters, lists, blocks, floor)
+        found = yield from merges_below(executor, clusters, lists, blocks, gap)
         yield found
         yield from merge_clusters(executor, clusters, found.a, found.b, found.score, disjoint=False)
-    lists.other[:], lists.bound[:] = -1, floor
+    lists.other[:], lists.bound[:] = -1, 0.0

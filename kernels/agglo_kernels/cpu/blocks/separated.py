@@ -11,7 +11,7 @@ from agglo_kernels.cpu.blocks.partition import Blocks
 from agglo_kernels.cpu.distance.quantized import Quantized
 from agglo_kernels.cpu.executor import Executor
 from agglo_kernels.cpu.generic import on_lists
-from agglo_kernels.cpu.search.cells import Seeds
+from agglo_kernels.cpu.search.cells import Placed, Seeds
 from agglo_kernels.events import Found, Loop, Steps
 from agglo_kernels.runtime.arrays import Array
 
@@ -22,11 +22,12 @@ def least_gap(executor: Executor, centres: Array, blocks: Blocks) -> Steps[float
     seeds = Seeds.of(
         np.array([centres[slots[:: len(slots) // 256 + 1]].mean(0) for slots in parts])
     )
-    extent, home = np.full(seeds.apart.shape, -np.inf), blocks.of_slot.astype(np.int64)
-    yield from seeds.stretch(executor, centres, np.arange(len(centres)), home, extent)
+    placed = Placed.blank(len(centres), len(seeds.apart))
+    placed.home[:] = blocks.of_slot
+    yield from seeds.stretch(executor, centres, np.arange(len(centres)), placed)
     pairs = np.triu_indices(count, 1)
     rounding = 1e-10 * len(centres[0]) * (centres.max() - centres.min()) ** 2
-    clear = -(extent + extent.T)[pairs] - rounding
+    clear = -(placed.extent + placed.extent.T)[pairs] - rounding
     return (
         float((clear / (2 * seeds.apart[pairs])).min() ** 2 * (1 - 1e-9))
         if clear.min() > 0

@@ -10,6 +10,7 @@ from agglo_kernels.cpu.executor import Executor, aligned
 from agglo_kernels.cpu.search.cells import (
     BATCH,
     Cells,
+    Placed,
     Seeds,
     bound_cells,
     least_in_row,
@@ -22,7 +23,7 @@ from agglo_kernels.runtime.arrays import Array
 from agglo_kernels.runtime.jit import lean_kernel
 
 _QUERIES = 128
-_VISITS = (0, 4, 16, 64, 1 << 30)
+_VISITS = (0, 16, 64, 1 << 30)
 """The queries' own cells come first, then so many more. Each visit shrinks the lists' radii."""
 _PROBES, _NEIGHBOURS = 16, 12
 
@@ -32,11 +33,7 @@ class CellSearch:
 
     def __init__(self, executor: Executor, seeds: Seeds, slots: int) -> None:
         self._executor, self._seeds = executor, seeds
-        self._placed = (
-            np.zeros(slots, np.int64),
-            np.zeros(slots),
-            np.full(seeds.apart.shape, -np.inf),
-        )
+        self._placed = Placed.blank(slots, len(seeds.apart))
         self._size_when_placed = np.zeros(slots, np.int64)
         self.share = 1.0
         """Of the pairs of queries and targets, that the last search or the trial met."""
@@ -56,24 +53,26 @@ class CellSearch:
         bound_cells(cells, alone, points.values, probes, groups, aligned(BATCH, PANEL), bounds)
         # The sample's extents fall short of the true ones, which the first search soon shows.
         search.share = float((bounds <= reach).mean(axis=0) @ np.diff(cells.starts)) / len(sample)
-        search._size_when_placed[:] = 0  # the job may yet give these rows other slots
+        search._size_when_placed[:], search._placed.home[:] = 0, -1  # rows may yet get other slots
         return search
 
     def order(self, points: Points, rows: Array) -> Steps[Array]:
-        """These rows by cell."""
-        cell, _ = yield from self._seeds.nearest(self._executor, points.values, rows)
-        return rows[cell.astype(np.uint16).argsort(kind="stable")]
+        """These rows by cell. The caller makes that the order of the slots."""
+        cell = yield from self._seeds.nearest(self._executor, points.values, rows)
+        order = cell.astype(np.uint16).argsort(kind="stable")
+        self._placed.home[: len(rows)] = cell[order]
+        return rows[order]
 
     def _cells(
         self, clusters: Clusters, centres: Array, targets: Array, groups: Array, margin: float
     ) -> Steps[Cells]:
         changed = self._size_when_placed[targets] != clusters.size[targets]
         moved = targets[changed | (centres.shape[1] <= 2)]  # a hull may keep its size in a merge
-        found = yield from self._seeds.nearest(self._executor, centres, moved)
-        self._placed[0][moved], self._placed[1][moved] = found
+        home = self._placed.home
+        new = moved[home[moved] < 0]  # a union stays in the cell of its slot
+        home[new] = yield from self._seeds.nearest(self._executor, centres, new)
         self._size_when_placed[moved] = clusters.size[moved]
-        home, _, extent = self._placed
-        yield from self._seeds.stretch(self._executor, centres, moved, home, extent)
+        yield from self._seeds.stretch(self._executor, centres, moved, self._placed)
         return Cells.of(self._seeds, clusters, self._placed, targets, groups, margin)
 
     def run(
@@ -84,7 +83,7 @@ class CellSearch:
         cells = yield from self._cells(clusters, centres, targets, groups, margin)
         if enough.min() < lists.ceiling:
             lists.bound[queries] = np.minimum(enough, lists.ceiling)[:, None]
-        queries = queries[self._placed[0][queries].astype(np.uint16).argsort(kind="stable")]
+        queries = queries[self._placed.home[queries].astype(np.uint16).argsort(kind="stable")]
         met, width = np.zeros(-(-len(queries) // _QUERIES)), len(cells.radius)
 
         def work(first: int, last: int) -> None:

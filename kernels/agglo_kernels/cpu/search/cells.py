@@ -1,6 +1,6 @@
 """Cells of nearby clusters, and proven bounds from a query to everything in a cell.
 
-Each centre belongs to its nearest seed. A query q is no nearer to a member t of cell T than to the
+Each row belongs to its nearest seed. A query q is no nearer to a member t of cell T than to the
 ball around T's members. Nor is it nearer than it is along the line from its own seed A to T:
 
     (f(q) - f(t)) / (2 |T - A|),  where f(x) = |x - T|^2 - |x - A|^2 is linear in x.
@@ -28,6 +28,19 @@ BATCH = 32
 _ROWS_A_CELL, _SAMPLED_A_CELL, _K_MEANS_STEPS = 128, 8, 2
 
 
+class Placed(NamedTuple):
+    home: Array
+    """Each slot's cell, or -1."""
+    distance: Array
+    """From that cell's seed."""
+    extent: Array
+    """extent[T, A]"""
+
+    @classmethod
+    def blank(cls, slots: int, cells: int) -> "Placed":
+        return cls(np.full(slots, -1), np.zeros(slots), np.full((cells, cells), -np.inf))
+
+
 class Seeds(NamedTuple):
     panels: Array
     """The seeds transposed, PANEL at a time. The last panel repeats the last seed."""
@@ -48,14 +61,20 @@ class Seeds(NamedTuple):
         cls, executor: Executor, centres: Array, slots: Array
     ) -> Steps[tuple["Seeds", Array]]:
         """Seeds for these centres, with neighbours next to each other; and the sample they fit."""
-        count = max(min(len(slots) // _ROWS_A_CELL, int(2 * math.sqrt(len(slots)))), 2)
+        count = max(
+            min(
+                len(slots) // _ROWS_A_CELL,
+                int(1.5 * math.sqrt(len(slots))),
+            ),
+            2,
+        )
         sample = np.random.default_rng(0).choice(
             slots, min(_SAMPLED_A_CELL * count, len(slots)), replace=False
         )
         rows, places = centres[sample], np.arange(len(sample))
         values = rows[:count].copy()
         for _ in range(_K_MEANS_STEPS):
-            cell, _ = yield from cls.of(values).nearest(executor, rows, places)
+            cell = yield from cls.of(values).nearest(executor, rows, places)
             order, sizes = cell.argsort(kind="stable"), np.bincount(cell)
             used = np.flatnonzero(sizes)
             values = (
@@ -63,11 +82,9 @@ class Seeds(NamedTuple):
             )
         return cls.of(values[_tour(cls.of(values).apart, len(values))]), sample
 
-    def nearest(
-        self, executor: Executor, centres: Array, slots: Array
-    ) -> Steps[tuple[Array, Array]]:
-        """Each centre's cell, and its distance from that seed."""
-        found = np.empty(len(slots), np.int64), np.empty(len(slots))
+    def nearest(self, executor: Executor, centres: Array, slots: Array) -> Steps[Array]:
+        """Each centre's cell."""
+        found = np.empty(len(slots), np.int64)
 
         def work(first: int, last: int) -> None:
             room = aligned(BATCH, PANEL), aligned(BATCH, len(self.apart))
@@ -78,15 +95,16 @@ class Seeds(NamedTuple):
         return found
 
     def stretch(
-        self, executor: Executor, centres: Array, slots: Array, home: Array, extent: Array
+        self, executor: Executor, centres: Array, slots: Array, placed: Placed
     ) -> Steps[None]:
-        """Bring extent[T, A] up to date for these members. `home` is the cell of every slot."""
+        """Bring the distances and extents up to date for these members of their cells."""
+        home, _, extent = placed
         slots = slots[home[slots].astype(np.uint16).argsort(kind="stable")]
         starts = np.r_[0, np.bincount(home[slots], minlength=len(extent)).cumsum()]
 
         def work(first: int, last: int) -> None:
             room = aligned(BATCH, PANEL), aligned(BATCH, len(extent))
-            _stretch(centres, slots[starts[first] : starts[last]], home, self, room, extent)
+            _stretch(centres, slots[starts[first] : starts[last]], placed, self, room)
 
         return executor.run(_stretch, work, len(extent), len(slots) * self.panels.size * 0.03)
 
@@ -112,24 +130,23 @@ class Cells(NamedTuple):
         cls,
         seeds: Seeds,
         clusters: Clusters,
-        placed: tuple[Array, Array, Array],
+        placed: Placed,
         targets: Array,
         groups: Array,
         margin: float,
     ) -> "Cells":
-        """`placed` has each slot's cell and its distance from that seed, then extent[T, A]."""
-        home = placed[0][targets]
+        home = placed.home[targets]
         targets = targets[home.astype(np.uint16).argsort(kind="stable")]
         sizes = np.bincount(home, minlength=len(seeds.apart))
         starts, used = np.r_[0, sizes.cumsum()], np.flatnonzero(sizes)
         radius, divisor, group = np.zeros((3, len(sizes)))
-        radius[used] = np.maximum.reduceat(placed[1][targets], starts[used])
+        radius[used] = np.maximum.reduceat(placed.distance[targets], starts[used])
         divisor[used] = np.maximum.reduceat(clusters.divisor[targets], starts[used])
         low, high = (
             each.reduceat(groups[targets], starts[used]) for each in (np.minimum, np.maximum)
         )
         group[used] = np.where(low == high, low, -1)
-        return cls(seeds, targets, starts, radius, divisor, group, placed[2].T.copy(), margin)
+        return cls(seeds, targets, starts, radius, divisor, group, placed.extent.T.copy(), margin)
 
 
 def _tour(apart: Array, count: int) -> list[int]:
@@ -175,7 +192,7 @@ def _assign(
     slots: Array,
     seeds: Seeds,
     room: tuple[Array, Array],
-    out: tuple[Array, Array],
+    out: Array,
     first: int,
     last: int,
 ) -> None:
@@ -183,25 +200,25 @@ def _assign(
         rows = slots[top : min(top + BATCH, last)]
         _squares(centres, rows, seeds, room[0], room[1])
         for r in range(len(rows)):
-            cell, square = least_in_row(room[1], r)
-            out[0][top + r], out[1][top + r] = cell, math.sqrt(square)
+            out[top + r] = least_in_row(room[1], r)[0]
 
 
 @lean_kernel
 def _stretch(
     centres: Array,
     slots: Array,
-    home: Array,
+    placed: Placed,
     seeds: Seeds,
     room: tuple[Array, Array],
-    extent: Array,
 ) -> None:
+    home, distance, extent = placed
     width = len(extent)
     for top in range(0, len(slots), BATCH):
         rows = slots[top : top + BATCH]
         _squares(centres, rows, seeds, room[0], room[1])
         for r in range(len(rows)):
             cell = home[rows[r]]
+            distance[rows[r]] = math.sqrt(room[1][r, cell])
             for left in range(0, width, PANEL):
                 along = room[1][r, cell] - load(room[1], r * width + left, PANEL)
                 store(

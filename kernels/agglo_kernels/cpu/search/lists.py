@@ -61,6 +61,16 @@ def _cut(lists: Neighbours, slot: int, length: int, reach: float, exact: bool) -
         _put(lists, slot, place, -1, reach, exact)
 
 
+@inline
+def narrow(lists: Neighbours, slot: int, reach: float) -> None:
+    """Lower the radius to `reach`, and drop the entries beyond it."""
+    if reach < radius(lists, slot):
+        within = 0
+        while lists.bound[slot, within] <= reach:
+            within += 1
+        _cut(lists, slot, within, reach, False)
+
+
 @lean_kernel
 def clear(lists: Neighbours, slots: Array, exact: bool) -> None:
     """Make ready for a search, whose entries will all be exact or all be bounds."""
@@ -72,13 +82,10 @@ def clear(lists: Neighbours, slots: Array, exact: bool) -> None:
 def combine(lists: Neighbours, slots: Array, others: Array, bounds: Array) -> None:
     """Insert entries from the lists of partial searches. One with other = -1 is such a radius."""
     for i in range(len(slots)):
-        slot, within = as_int64(slots[i]), 0
         if others[i] >= 0:
-            insert(lists, slot, as_int64(others[i]), bounds[i])
-        elif bounds[i] < radius(lists, slot):
-            while lists.bound[slot, within] <= bounds[i]:
-                within += 1
-            _cut(lists, slot, within, bounds[i], False)
+            insert(lists, as_int64(slots[i]), as_int64(others[i]), bounds[i])
+        else:
+            narrow(lists, as_int64(slots[i]), bounds[i])
 
 
 @lean_kernel
