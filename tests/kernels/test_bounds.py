@@ -63,8 +63,9 @@ def test_scores_of_members_and_their_bounds(kind, method, metric, sizes):
 def test_the_centre_filter_stays_sharp_when_most_slots_are_empty():
     data = sample("blobs", 400, 20) * 1e100
     live = np.arange(0, 400, 8)
-    centres = centre_filter.CentreFilter.of(
-        clusters_of(data, AVERAGE, EUCLIDEAN, live.repeat(8)), abs(data).max()
+    clusters = clusters_of(data, AVERAGE, EUCLIDEAN, live.repeat(8))
+    centres = result_of(
+        centre_filter.MemberMeans(clusters.points).filter(Executor(), clusters)
     ).centres
     copies = clusters_of(data, AVERAGE, EUCLIDEAN, np.arange(400))
     copies = copies._replace(points=result_of(quantized_points(Executor(), centres)))

@@ -16,6 +16,8 @@ from agglo_kernels.runtime.arrays import Array, select
 
 NEAR_TIE = 1 + 1e-8
 _UNDECIDED_FOR_EACH_MERGE = 8
+_WASTEFUL, _SAMPLED = 4, 256
+"""With more queries for each merge since the last search, one in so many joins the listed ones."""
 
 
 class NeedsWholeRun(Exception):
@@ -26,16 +28,20 @@ def rounds(search: Search, live: Array) -> Generator[Progress | Found, None, tup
     """Merge until the strategy names another loop; give that loop and the clusters left for it."""
     backend, clusters, lists = search.backend, search.clusters, search.lists
     partial, stall, merged = lists.ceiling < math.inf, _StallDetector(len(live)), 0
+    searched_at = len(live)
     while len(live) > 1:
         undecided = select(live, lists.other[:, 0][live] < 0)
         # Searching later means fewer targets, so wait until the lists have little left to give.
         queries = undecided if len(undecided) > _UNDECIDED_FOR_EACH_MERGE * merged else live[:0]
+        if not partial and len(queries) > _WASTEFUL * (searched_at - len(live)) > 0:
+            queries = _listed_among(search, queries, live)
         if (stalled := stall.stalled(len(live), len(queries), partial)) and partial:
             raise NeedsWholeRun
         route = backend.strategy.loop(clusters, live, None if stalled else queries)
         if route is not Route.ROUNDS and not partial:
             return route, live
         if len(queries):
+            searched_at = len(live)
             yield from search.refill(queries, live)
         backend.strategy.note(Route.ROUNDS)
         a, b, score = yield from backend.rounds.match(lists, live)
@@ -48,6 +54,16 @@ def rounds(search: Search, live: Array) -> Generator[Progress | Found, None, tup
         yield Found(a, b, score, float(floors.min()))
         live = select(live, floors < lists.ceiling) if partial else live
     return Route.ROUNDS, live
+
+
+def _listed_among(search: Search, queries: Array, live: Array) -> Array:
+    """Where all lists name the same few clusters, as with very unequal weights, most are used up
+    before their owners can merge. So search for the clusters that others list, and a few more."""
+    xp, lists = search.backend.xp, search.lists
+    listed = xp.zeros(len(lists.other) + 1, bool)
+    listed[lists.other[select(live, lists.other[:, 0][live] >= 0)]] = True
+    listed[queries[::_SAMPLED]] = True
+    return select(queries, listed[queries])
 
 
 def _any_rival(lists: Neighbours, a: Array, b: Array, score: Array) -> bool:

@@ -16,6 +16,7 @@ class Route(StrEnum):
     KD_TREE = "kd-tree-search"
     PRODUCTS = "product-search"
     MEMBER_BOUNDS = "member-bound-search"
+    BYTE_FILTER = "byte-filter"
     CELLS = "cells"
     CENTRE_FILTER = "centre-filter"
     BRUTE_FORCE = "brute-force-search"

@@ -8,6 +8,8 @@ import math
 
 from agglo_kernels.algorithms.routes import Route, Strategy
 from agglo_kernels.algorithms.state import Clusters, Points
+from agglo_kernels.cpu.byte_products import HAS_BYTE_PRODUCTS
+from agglo_kernels.cpu.distance.coarse import MOST_COLUMNS
 from agglo_kernels.cpu.distance.large_pairs import prunes_members
 from agglo_kernels.cpu.distance.scores import pair_cost, point_cost
 from agglo_kernels.cpu.generic.matrix_sources import LEAST_ROWS
@@ -32,6 +34,7 @@ CENTRE_FILTER_POINTS = 32_768
 # Part "blocks". From this many points they are tried, and they pay with this share of the lists.
 _BLOCK_POINTS, _BLOCK_SHARE = 8_000, 0.9
 _BLOCK_ROWS, _MOST_SEPARATED = (256, 6000), 1024
+_BYTE_COLUMNS, _BYTE_POINTS = 96, 8_000  # part "bytes"
 # Part "stall". Searches may meet this share of all pairs, and so much more for all clusters merged.
 _FREE_PASSES, _PASSES_FOR_ALL = 0.55, 8
 
@@ -103,6 +106,12 @@ class CpuStrategy(Strategy):
         worth = _CELL_SHARE * (1 if 2 * len(queries) > len(targets) else 2)
         pays = asked >= 128 and held >= _CELL_POINTS / 2 and (self.cell_share or 0) < worth
         return pays or Route.CELLS in self.forced
+
+    def sifts(self, points: Points) -> bool:
+        """Whether products of bytes go before those of 16 bits."""
+        pays = points.values.shape[1] >= _BYTE_COLUMNS and points.total >= _BYTE_POINTS
+        works = HAS_BYTE_PRODUCTS and points.values.shape[1] <= MOST_COLUMNS
+        return works and (pays or Route.BYTE_FILTER in self.forced)
 
     def has_cells(self) -> bool:
         return self.cell_share is not None and self.cell_share < _CELL_SHARE

@@ -7,6 +7,7 @@ import numpy as np
 
 from agglo_kernels.algorithms.routes import Route
 from agglo_kernels.algorithms.state import SPARSE, Clusters, Neighbours, Points, Query
+from agglo_kernels.cpu.distance.coarse import Coarse
 from agglo_kernels.cpu.distance.quantized import Quantized
 from agglo_kernels.cpu.distance.quantized_points import quantized_points
 from agglo_kernels.cpu.distance.scores import TILE_MEMBERS, UNUSED_WORKSPACE, Workspace, point_cost
@@ -33,6 +34,7 @@ class CpuSearch:
         self._tree: kdtree.KdTree | None = None
         self._tree_targets: Array = None
         self._centres: Quantized | None = None
+        self._coarse: Coarse | None = None
         self._members: Points | None = None
         self._means: MemberMeans | None = None
         self._cells: CellSearch | None = None
@@ -123,12 +125,18 @@ class CpuSearch:
         self._strategy.note(route)
         if route is Route.PRODUCTS:
             centres = yield from self.quantized_centres(clusters)
-            yield from bounded_search(executor, clusters, centres, lists, pairs, groups)
+            if self._strategy.sifts(points):
+                self._strategy.note(Route.BYTE_FILTER)
+                self._coarse = self._coarse or Coarse.blank(centres)
+                yield from self._coarse.refresh(executor, centres)
+            yield from bounded_search(
+                executor, clusters, centres, self._coarse, lists, pairs, groups
+            )
             return pairs.queries
         if route is Route.MEMBER_BOUNDS and self._members is None:
             # Before the first merge, the centres were the points themselves.
             self._members = yield from quantized_points(executor, points, self._centres)
-            self._centres = None
+            self._centres = self._coarse = None
         centre_filter = None
         if not pairs.mutual and self._strategy.filters_by_centres(clusters):
             self._strategy.note(Route.CENTRE_FILTER)
