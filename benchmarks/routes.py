@@ -37,6 +37,10 @@ WAYS = {
     "no gram": lambda: patch.object(strategy, "GRAM_COLUMNS", np.inf),
     "filter": forcing(Route.CENTRE_FILTER),
     "no filter": lambda: patch.object(strategy, "CENTRE_FILTER_POINTS", np.inf),
+    "blocks": forcing(Route.BLOCK_MATRICES, Route.SEPARATED_BLOCKS),
+    "no blocks": lambda: patch.object(strategy, "_BLOCK_POINTS", np.inf),
+    "bytes": forcing(Route.BYTE_FILTER),
+    "no bytes": lambda: patch.object(strategy, "_BYTE_POINTS", np.inf),
 }
 # For each part: the ways to compare, then the inputs and their linkages.
 PARTS = {
@@ -54,7 +58,15 @@ PARTS = {
         ("cells", "no cells"),
         [(f"{kind} {n} 32", "ward") for kind in ("blobs", "gaussian") for n in (6000, 24000)],
     ),
-    "filter": (("filter", "no filter"), [(f"blobs {n} 32", "average") for n in (16000, 64000)]),
+    "filter": (("filter", "no filter"), [(f"uniform {n} 8", "average") for n in (16000, 48000)]),
+    "blocks": (
+        ("blocks", "no blocks"),
+        [
+            (f"{name} 32", "average centroid")
+            for name in ("blobs 4000", "blobs 24000", "gaussian 16000")
+        ],
+    ),
+    "bytes": (("bytes", "no bytes"), [(f"gaussian 20000 {d}", "ward") for d in (32, 256)]),
 }
 
 

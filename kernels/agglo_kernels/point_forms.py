@@ -4,6 +4,7 @@ from agglo_kernels.errors import InputError
 from agglo_kernels.events import Steps
 from agglo_kernels.options import Options
 from agglo_kernels.prepare.intake import Outline, Structured, count_rows
+from agglo_kernels.prepare.sparse import SUMMED_COLUMNS
 from agglo_kernels.prepare.validate import Problem
 from agglo_kernels.prepare.weights import checked_weights
 from agglo_kernels.runtime.arrays import array_module
@@ -47,7 +48,8 @@ def sparse_memory(outline: Outline, options: Options) -> int:
         raise InputError(
             "sparse rows have three parts: starts and columns, of integers, and values"
         )
-    panel = 300 * min(columns, size[0], 320 * size[0] // rows)  # for rows of ten times the mean
+    used = max(320 * size[0] // rows, SUMMED_COLUMNS)  # for rows of ten times the mean
+    panel = 300 * min(columns, size[0], used)
     return 48 * size[0] + panel * thread_count() + loop_bytes(rows, options, plain=False)
 
 

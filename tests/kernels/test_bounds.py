@@ -6,12 +6,14 @@ from scipy.spatial.distance import cdist
 
 from agglo_kernels.algorithms.state import Clusters, Neighbours, Points
 from agglo_kernels.cpu.backend import cpu_backend
+from agglo_kernels.cpu.byte_products import HAS_BYTE_PRODUCTS
+from agglo_kernels.cpu.distance.coarse import Coarse
 from agglo_kernels.cpu.distance.quantized import Quantized
 from agglo_kernels.cpu.distance.quantized_points import quantized_points
 from agglo_kernels.cpu.executor import Executor
 from agglo_kernels.cpu.generic import column_store
 from agglo_kernels.cpu.merging import merge_clusters
-from agglo_kernels.cpu.search import brute_force, centre_filter
+from agglo_kernels.cpu.search import brute_force, centre_filter, products
 from agglo_kernels.cpu.search.schedule import Pairs
 from agglo_kernels.events import result_of
 from agglo_kernels.linkages import AVERAGE, COMPLETE, WARD
@@ -119,3 +121,27 @@ def test_a_filtered_scan_has_room_for_its_centres(monkeypatch, columns, by_bound
     )
     scores = cdist(data[:27], data).reshape(9, 3, 100, 3).mean(axis=(1, 3)) + 1e9 * np.eye(9, 100)
     assert_bounded(lists.bound[live[:9]], np.sort(scores)[:, :4], True)
+
+
+@pytest.mark.skipif(not HAS_BYTE_PRODUCTS, reason="this processor has no products of bytes")
+@pytest.mark.parametrize("columns", [5, 33, 130])
+@pytest.mark.parametrize("kind", KINDS)
+def test_previews_and_bytes_change_no_list(monkeypatch, kind, columns):
+    data, random = sample(kind, 900, columns), np.random.default_rng(0)
+    points, everyone = Points(data, len(data), SQEUCLIDEAN, 1.0), np.arange(len(data))
+    clusters = Clusters.of_points(np, WARD, points, random.lognormal(0, 1, len(data)), False, data)
+    clusters.variance[::3] = data.var()
+    fine, groups = Quantized.blank(points), (everyone // 3).astype(np.int32)
+    result_of(fine.refresh(Executor(), clusters))
+    result_of((coarse := Coarse.blank(fine)).refresh(Executor(), fine))
+
+    def lists_of(pairs, coarse):
+        lists = Neighbours.empty(np, len(data), 4, np.inf)
+        result_of(products.bounded_search(Executor(), clusters, fine, coarse, lists, pairs, groups))
+        return lists.other, lists.bound
+
+    for pairs in (Pairs(everyone, everyone, True), Pairs(everyone[:101], everyone, False)):
+        found = lists_of(pairs, coarse)
+        with monkeypatch.context() as patch:
+            patch.setattr(products, "_INSERTION", -columns / 6)
+            np.testing.assert_equal(found, lists_of(pairs, None))

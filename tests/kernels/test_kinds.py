@@ -5,6 +5,7 @@ import pytest
 from scipy.sparse import coo_array, csr_array
 
 import agglo
+from agglo_kernels.algorithms.candidates import Search
 from agglo_kernels.options import METHODS
 from agglo_kernels.prepare.intake import Structured
 from tests import kinds
@@ -108,6 +109,30 @@ def test_sparse_rows(route, monkeypatch, metric, methods):
         tree = agglo.cluster(coo_array(dense), method, metric, weights=weights)
         assert_exact(dense, tree.linkage, method, metric, weights)
         assert tree.device == "cpu" and ("equal-rows" in tree.algorithm) == (route != "matrix")
+
+
+@pytest.mark.parametrize(("method", "metric"), [("ward", "euclidean"), ("average", "cosine")])
+def test_sparse_clusters_whose_sums_overfill_a_panel(monkeypatch, method, metric):
+    monkeypatch.setattr("agglo_kernels.prepare.sparse.SUMMED_COLUMNS", 1)
+    monkeypatch.setattr("agglo_kernels.cpu.strategy.CpuStrategy.few_rows", 8)
+    monkeypatch.setattr("agglo_kernels.cpu.strategy.MATRIX_BYTES", 0)
+    rows = kinds.documents(400, 3000, 12)
+    assert_exact(rows.toarray(), agglo.cluster(rows, method, metric).linkage, method, metric)
+
+
+def test_rounds_give_way_when_all_lists_name_the_same_few(monkeypatch):
+    monkeypatch.setattr("agglo_kernels.cpu.strategy.MATRIX_BYTES", 10**6)
+    searched, refill = [], Search.refill
+    monkeypatch.setattr(
+        Search,
+        "refill",
+        lambda self, slots, *rest: searched.append(len(slots)) or refill(self, slots, *rest),
+    )
+    rows = kinds.documents(4000, 20_000)
+    tree = agglo.cluster(rows, "ward")
+    assert tree.algorithm[-1] == "generic-on-rows" and sum(searched) < 2 * 4000
+    expected = agglo.cluster(agglo.distances(rows), "ward", "precomputed").linkage
+    np.testing.assert_allclose(tree.linkage, expected, rtol=1e-9)
 
 
 def test_sparse_rows_take_memory_for_their_nonzeros_only():

@@ -1,5 +1,6 @@
 """Each route, forced by name, runs and gives the exact tree. Each row of a table has its kernel."""
 
+import numpy as np
 import pytest
 from scipy.spatial.distance import pdist
 
@@ -104,3 +105,25 @@ def test_complete_linkage_in_the_plane_keeps_only_the_hulls(monkeypatch, kind, c
     tree = agglo.cluster(data := sample(kind, 400, columns), "complete", device="cpu")
     assert Route.HULLS in tree.algorithm
     assert_exact(data, tree.linkage, "complete")
+
+
+@pytest.mark.parametrize("columns", [1, 3, 6])
+@pytest.mark.parametrize("kind", ["blobs", "grid", "hub", "offset", "tight-groups", "uniform"])
+def test_complete_linkage_searches_by_the_extreme_members(monkeypatch, kind, columns):
+    monkeypatch.setattr(CpuStrategy, "few_rows", 2)
+    monkeypatch.setattr(CpuStrategy, "list_length", lambda *_: 3)
+    forced = {Route.ROUNDS, Route.BRUTE_FORCE, Route.CENTRE_FILTER, Route.EXTREMES}
+    monkeypatch.setattr(CpuStrategy, "forced", forced)
+    tree = agglo.cluster(data := sample(kind, 700, columns), "complete", device="cpu")
+    assert Route.EXTREMES in tree.algorithm
+    assert_exact(data, tree.linkage, "complete")
+
+
+@pytest.mark.parametrize("columns", [2, 17])
+def test_rounds_go_on_under_very_unequal_weights(columns):
+    data = sample("gaussian", 8000, columns)
+    weights = np.random.default_rng(0).lognormal(0, 2, len(data))
+    tree = agglo.cluster(data, weights=weights, device="cpu")
+    assert tree.algorithm[-1] == Route.GENERIC_MATRIX
+    whole = agglo.cluster(pdist(data), "ward", "precomputed", weights=weights, device="cpu")
+    np.testing.assert_allclose(tree.linkage, whole.linkage, rtol=1e-9)

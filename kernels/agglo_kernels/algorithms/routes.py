@@ -19,6 +19,7 @@ class Route(StrEnum):
     BYTE_FILTER = "byte-filter"
     CELLS = "cells"
     CENTRE_FILTER = "centre-filter"
+    EXTREMES = "extreme-members"
     BRUTE_FORCE = "brute-force-search"
     DASK_SEARCH = "dask-search"
 

@@ -35,7 +35,7 @@ CENTRE_FILTER_POINTS = 32_768
 _BLOCK_POINTS, _BLOCK_SHARE = 8_000, 0.9
 _BLOCK_ROWS, _MOST_SEPARATED = (256, 6000), 1024
 _BYTE_COLUMNS, _BYTE_POINTS = 96, 8_000  # part "bytes"
-# Part "stall". Searches may meet this share of all pairs, and so much more for all clusters merged.
+# Estimates: searches may meet this share of all pairs, and so much more for all clusters merged.
 _FREE_PASSES, _PASSES_FOR_ALL = 0.55, 8
 
 
@@ -120,6 +120,12 @@ class CpuStrategy(Strategy):
         """Only with the k-d tree: to 16-bit copies, the same size means the same cluster."""
         flat = clusters.points.properties.has_products and clusters.points.values.shape[1] <= 2
         return flat and clusters.method == COMPLETE and self._by_kd_tree(clusters)
+
+    def takes_extremes(self, clusters: Clusters, live: Array) -> bool:
+        """Once the clusters have half as many members again as extremes."""
+        pays = clusters.count_points(live) > 3 * clusters.points.values.shape[1] * len(live)
+        works = prunes_members(clusters) and len(live) < len(clusters.size)
+        return works and ((pays and self._by_kd_tree(clusters)) or Route.EXTREMES in self.forced)
 
     def filters_by_centres(self, clusters: Clusters) -> bool:
         pays = clusters.points.total >= CENTRE_FILTER_POINTS or Route.CENTRE_FILTER in self.forced

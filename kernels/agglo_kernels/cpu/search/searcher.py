@@ -16,6 +16,7 @@ from agglo_kernels.cpu.search import kdtree
 from agglo_kernels.cpu.search.brute_force import scan_all
 from agglo_kernels.cpu.search.cell_search import CellSearch
 from agglo_kernels.cpu.search.centre_filter import CentreFilter, MemberMeans
+from agglo_kernels.cpu.search.extremes import extremes_of
 from agglo_kernels.cpu.search.kdtree_query import KdQuery
 from agglo_kernels.cpu.search.lists import refine
 from agglo_kernels.cpu.search.products import bounded_search
@@ -67,8 +68,22 @@ class CpuSearch:
         return (yield from self._among_all(route, query, enough))
 
     def exact(self, query: Query) -> Steps[Array]:
-        enough = np.full(len(query.queries), query.lists.ceiling)
-        return self._among_all(Route.BRUTE_FORCE, query, enough)
+        clusters, lists, filled, targets, groups = query
+        if self._strategy.takes_extremes(clusters, targets):
+            self._strategy.note(Route.EXTREMES)
+            few = yield from extremes_of(self._executor, clusters)
+            query = query._replace(clusters=few)
+            filled = yield from self._scan(
+                Route.BRUTE_FORCE, query, Pairs.covering(filled, targets)
+            )
+            lists.exact[filled] = False
+            yield from self.refine(clusters, lists, filled)
+            left = filled[(lists.other[filled, 0] < 0) & (lists.bound[filled, 0] < lists.ceiling)]
+            if len(left) == 0:
+                return filled
+            query = Query(clusters, lists, left, targets, groups)
+        enough = np.full(len(query.queries), lists.ceiling)
+        return max(filled, (yield from self._among_all(Route.BRUTE_FORCE, query, enough)), key=len)
 
     def _among_all(self, route: Route, query: Query, enough: Array) -> Steps[Array]:
         """Scan all the targets, but for any cells that can be skipped."""
