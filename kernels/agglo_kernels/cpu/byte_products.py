@@ -3,10 +3,10 @@
 from typing import Any
 
 from llvmlite import ir
-from numba.core import cgutils
 from numba.extending import intrinsic
 
-from agglo_kernels.cpu.simd import _FEATURES
+from agglo_kernels.cpu.instructions import I32, call, pick, repeat
+from agglo_kernels.cpu.simd import FEATURES
 
 _INSTRUCTIONS = {
     # feature: LLVM's name, its int32 lanes, and what makes the first operand's bytes unsigned
@@ -15,10 +15,9 @@ _INSTRUCTIONS = {
     "+dotprod": ("aarch64.neon.sdot.v4i32.v16i8", 4, 0),
 }
 _NAME, _WIDTH, OFFSET = next(
-    (row for feature, row in _INSTRUCTIONS.items() if feature in _FEATURES.split(",")), ("", 0, 0)
+    (row for feature, row in _INSTRUCTIONS.items() if feature in FEATURES.split(",")), ("", 0, 0)
 )
 HAS_BYTE_PRODUCTS = bool(_NAME)
-_I32 = ir.IntType(32)
 
 
 @intrinsic
@@ -27,24 +26,18 @@ def dot_quads(_: Any, a: Any, b: Any, total: Any) -> Any:
     the int32 b holds four as they are."""
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        sums = ir.VectorType(_I32, _WIDTH)
+        sums = ir.VectorType(I32, _WIDTH)
         factors = sums if OFFSET else ir.VectorType(ir.IntType(8), 4 * _WIDTH)
-        shape = ir.FunctionType(sums, [sums, factors, factors])
-        function = cgutils.get_or_insert_function(builder.module, shape, f"llvm.{_NAME}")
-
-        def pick(one: Any, other: Any, first: int, count: int) -> Any:
-            places = ir.VectorType(_I32, count)(list(range(first, first + count)))
-            return builder.shuffle_vector(one, other, places)
-
-        right = builder.insert_element(sums(None), values[1], _I32(0))
-        right = builder.bitcast(builder.shuffle_vector(right, right, sums(None)), factors)
-        parts = []
+        right, parts = builder.bitcast(repeat(builder, values[1], _WIDTH), factors), []
         for at in range(0, a.count, _WIDTH):
-            left, held = (pick(each, each, at, _WIDTH) for each in (values[0], values[2]))
-            parts.append(builder.call(function, [held, builder.bitcast(left, factors), right]))
+            left, held = (pick(builder, each, range(at, at + _WIDTH)) for each in values[::2])
+            parts.append(call(builder, _NAME, sums, held, builder.bitcast(left, factors), right))
         while len(parts) > 1:
-            pairs = zip(parts[::2], parts[1::2], strict=True)
-            parts = [pick(low, high, 0, 2 * low.type.count) for low, high in pairs]
+            count = 2 * parts[0].type.count
+            places = ir.VectorType(I32, count)(list(range(count)))
+            parts = [
+                builder.shuffle_vector(*parts[i : i + 2], places) for i in range(0, len(parts), 2)
+            ]
         return parts[0]
 
     return total(a, b, total), lower

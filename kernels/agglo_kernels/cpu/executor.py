@@ -1,5 +1,6 @@
 """Run a kernel over a range of items on all cores, reporting progress and allowing a cancel."""
 
+import threading
 from collections.abc import Callable
 from ctypes import addressof, c_char
 from typing import Any
@@ -36,6 +37,8 @@ class Executor:
     def __init__(self) -> None:
         self.halt = np.zeros(1, np.uint8)
         """Set on a cancel, for kernels in which a single item can take long."""
+        self.kept = threading.local()
+        """Working space that each thread uses again, until the job ends."""
 
     def run(self, kernel: Any, work: Work, count: int, cost: float) -> Steps[None]:
         """Call work(first, last), which calls the kernel, on slices that cover all the items.

@@ -18,6 +18,20 @@ def span(clusters: Clusters, slot: int) -> slice:
 
 
 @inline
+def next_members(
+    clusters: Clusters, slots: Array, place: int, taken: int, points: Array
+) -> tuple[int, int, int]:
+    """Fill `points` from member `taken` of slots[place] on; give their count and the next stop."""
+    count = 0
+    while count < len(points) and place < len(slots):
+        points[count] = clusters.members[clusters.start[slots[place]] + taken]
+        count, taken = count + 1, taken + 1
+        if taken == clusters.size[slots[place]]:
+            place, taken = place + 1, 0
+    return count, place, taken
+
+
+@inline
 def merge_pair(clusters: Clusters, a: int, b: int, score: float) -> tuple[float, float]:
     """Put the union of a and b in slot a, all but its member list; give their shares."""
     centre, residue, variance = clusters.centre, clusters.residue, clusters.variance

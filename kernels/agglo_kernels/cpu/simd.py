@@ -19,8 +19,8 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 from agglo_kernels.cpu import instructions
 from agglo_kernels.cpu.instructions import I16, I32, I64, add_neighbours, mask_to_bits, pick, repeat
 
-_FEATURES = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
-PANEL = 32 if "+avx512f" in _FEATURES else 8
+FEATURES = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+PANEL = 32 if "+avx512f" in FEATURES else 8
 """float64 lanes such that six such vectors, and their operands, stay in registers."""
 SHORT = 16
 """Lanes for loops that carry a single vector."""

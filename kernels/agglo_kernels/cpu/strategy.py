@@ -26,7 +26,7 @@ _PRODUCT_PAIRS_A_VISIT, _EXACT_PAIRS_A_VISIT = 12, 5
 _WIDE_COST, _VERY_WIDE_COST = 6, 12
 _PRODUCT_COLUMNS = 96  # part "wide", as is GRAM_COLUMNS
 # Part "members". Nanoseconds for each cell of the matrix at which it beats one more search.
-_CELL_COST_BESIDE_BOUNDS, _CELL_COST_BESIDE_EXACT = 9.0, 3.0
+_CELL_COST_BESIDE_BOUNDS, _CELL_COST_BESIDE_EXACT = 9.0, 6.0
 # Part "cells". From this many points a trial is made, and below this share of pairs they pay.
 _CELL_POINTS, _CELL_SHARE = 12_000, 0.25
 # Part "filter". On fewer points, the matrix takes over before many searches are made.
@@ -46,8 +46,8 @@ class CpuStrategy(Strategy):
     cell_share: float | None = None
     """The share of all pairs that the last search by cells met, or that their trial foresaw."""
 
-    _mark, _passes = math.inf, 0.0
-    """The passes over all pairs that searches have made since so many clusters were left."""
+    _mark, _spent = math.inf, 0.0
+    """The cost of the searches by members, the next one included, since so many were left."""
 
     def allows_kd_tree(self, points: Points) -> bool:
         boxed = points.properties.box_power is not None
@@ -154,8 +154,10 @@ class CpuStrategy(Strategy):
     def loop(self, clusters: Clusters, live: Array, queries: Array | None = None) -> Route:
         count, members, stored = len(live), clusters.by_members, clusters.points.properties.stored
         small, fits = self._is_small(clusters, count), self.matrix_rows(clusters, count) == count
-        if queries is not None and members and self._searches_gain_little(clusters, live, queries):
-            queries = queries if Route.ROUNDS in self.forced or count <= LEAST_ROWS else None
+        if queries is not None and members and not self._by_kd_tree(clusters):
+            self._count_search(clusters, live, queries)
+            if self._searches_gain_little(clusters, count) and Route.ROUNDS not in self.forced:
+                queries = None
         matrix_pays = small or (
             members and fits and self._members_are_done(clusters, live, queries)
         )
@@ -192,21 +194,20 @@ class CpuStrategy(Strategy):
         wide = count == len(clusters.size) and point_cost(clusters.points) > _WIDE_COST
         return count <= self.few_rows * (2 if wide else 1)
 
-    def _searches_gain_little(self, clusters: Clusters, live: Array, queries: Array) -> bool:
+    def _count_search(self, clusters: Clusters, live: Array, queries: Array) -> None:
+        if len(live) < 0.8 * self._mark or len(live) == len(clusters.size):
+            self._mark, self._spent = len(live), 0.0
+        cost = pair_cost(clusters, live, queries) / (2 if 2 * len(queries) > len(live) else 1)
+        self._spent += cost * min(2 * (self.cell_share or 1), 1)
+
+    def _searches_gain_little(self, clusters: Clusters, count: int) -> bool:
         """As where all lists name the same few clusters. Rows of scores are then less work."""
         points = clusters.points
-        if len(live) < 0.8 * self._mark or len(live) == points.total:
-            self._mark, self._passes = len(live), 0.0
-        if len(queries) and not self._by_kd_tree(clusters):
-            passes = (
-                self._search_cost(clusters, live, queries) / point_cost(points) / points.total**2
-            )
-            self._passes += passes / (3 if points.properties.has_products else 1)
-        return self._passes > _FREE_PASSES + _PASSES_FOR_ALL * (1 - len(live) / self._mark)
-
-    def _search_cost(self, clusters: Clusters, live: Array, queries: Array) -> float:
-        cost = pair_cost(clusters, live, queries) / (2 if 2 * len(queries) > len(live) else 1)
-        return cost * min(2 * (self.cell_share or 1), 1)
+        one_pass = (
+            points.total**2 * point_cost(points) * (3 if points.properties.has_products else 1)
+        )
+        allowed = _FREE_PASSES + _PASSES_FOR_ALL * (1 - count / self._mark)
+        return count > LEAST_ROWS and self._spent > allowed * one_pass
 
     def _members_are_done(self, clusters: Clusters, live: Array, queries: Array | None) -> bool:
         """Whether one pass over all members, for the matrix, is quicker than going on by lists."""
@@ -220,4 +221,4 @@ class CpuStrategy(Strategy):
         cell = (
             _CELL_COST_BESIDE_BOUNDS if points.properties.has_products else _CELL_COST_BESIDE_EXACT
         )
-        return self._search_cost(clusters, live, queries) > cell * count * count
+        return len(queries) > 0 and self._spent > cell * count * count

@@ -9,6 +9,7 @@ from agglo_kernels.cpu import simd
 from agglo_kernels.cpu.distance.kinds import distance, pack, tile
 from agglo_kernels.cpu.distance.metrics import TILE_ROWS
 from agglo_kernels.cpu.distance.scores import TILE_MEMBERS, Workspace, member_score
+from agglo_kernels.cpu.executor import Executor
 from agglo_kernels.cpu.lance_williams import lance_williams
 from agglo_kernels.cpu.merging import merge_pair
 from agglo_kernels.cpu.simd import PANEL
@@ -38,7 +39,7 @@ class Members(NamedTuple):
     workspace: Workspace
 
 
-def with_members(clusters: Clusters, edges: int, halt: Array) -> tuple[Clusters, Members]:
+def with_members(clusters: Clusters, edges: int, executor: Executor) -> tuple[Clusters, Members]:
     """The clusters with room for their lists of members to grow, and what scoring them needs."""
     rows = len(clusters.size)
     # A list moves when it outgrows a power of two. The unions that move to lists of one length
@@ -47,7 +48,7 @@ def with_members(clusters: Clusters, edges: int, halt: Array) -> tuple[Clusters,
     lists[:rows] = clusters.members
     room = np.append(np.ones(rows, np.int64), rows)
     to_kept, to_gone = np.full((2, rows), np.nan)
-    workspace = Workspace.for_points(clusters.points, halt)
+    workspace = Workspace.for_points(clusters.points, executor)
     members = Members(np.empty(edges), to_kept, to_gone, room, workspace)
     return clusters._replace(members=lists), members
 

@@ -66,7 +66,7 @@ def merge_neighbours(
     adjacency = yield from build_adjacency(executor, rows, edges)
     cost = len(edges) * (20 + 4 * point_cost(points))
     if by_members:
-        clusters, members = with_members(clusters, len(edges), executor.halt)
+        clusters, members = with_members(clusters, len(edges), executor)
         yield from executor.map(_score_rows, len(edges), cost, clusters, edges, members.edge_score)
     del edges
     nearest = _Nearest(np.empty(rows, np.int32), np.arange(-1, -1 - rows, -1, dtype=np.int32))

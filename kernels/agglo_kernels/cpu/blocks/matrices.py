@@ -12,7 +12,7 @@ from agglo_kernels.algorithms.state import Clusters
 from agglo_kernels.cpu.blocks.partition import Blocks
 from agglo_kernels.cpu.distance.matrices import fill_scores
 from agglo_kernels.cpu.executor import Executor, aligned
-from agglo_kernels.cpu.generic.on_matrix import Rows, _catch_up, _release, _step
+from agglo_kernels.cpu.generic.on_matrix import Rows, catch_up, release, step
 from agglo_kernels.cpu.generic.queue import MergeQueue, build_tournament, partner, set_nearest
 from agglo_kernels.cpu.lance_williams import lance_williams
 from agglo_kernels.cpu.merging import merge_clusters
@@ -65,11 +65,11 @@ def _merge_within_bounds(queue: MergeQueue, rows: Rows, outside: Array, lightest
         b = partner(queue, a)
         leaving = b if b >= 0 and outside[b] < outside[a] else a
         if outside[leaving] < score:
-            _catch_up(queue, rows, leaving)
+            catch_up(queue, rows, leaving)
             row = rows.scores[rows.row_of[leaving]]
             for item in range(len(outside)):
                 outside[item] = lesser(row[item], outside[item])
-            _release(rows, leaving)
+            release(rows, leaving)
             queue.created[leaving] = np.inf
             set_nearest(queue, leaving, -1, np.inf)
             continue
@@ -77,4 +77,4 @@ def _merge_within_bounds(queue: MergeQueue, rows: Rows, outside: Array, lightest
             outside[a] = lance_williams(
                 rows.method, outside[a], outside[b], score, rows.mass[a], rows.mass[b], lightest
             )
-        _step(queue, rows, a, b)
+        step(queue, rows, a, b)

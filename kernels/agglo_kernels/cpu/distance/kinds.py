@@ -12,7 +12,9 @@ from agglo_kernels.runtime.jit import inline
 
 
 @inline
-def _no_sums(points: Any, clusters: Any, rows: Any, columns: Any, workspace: Any) -> bool:
+def _no_sums(
+    points: Any, clusters: Any, rows: Any, columns: Any, packed: bool, workspace: Any
+) -> bool:
     return False
 
 

@@ -51,7 +51,7 @@ def fill_large_pairs(
         start, size = np.zeros((2, 2), np.int64)
         outer = clusters._replace(members=np.empty(room, np.int64), start=start, size=size)
         spare = np.empty(means.shape[1]), np.empty(room)
-        workspace = Workspace.for_points(clusters.points, executor.halt)
+        workspace = Workspace.for_points(clusters.points, executor)
         _score_pairs(clusters, large, means, outer, spare, workspace, out, first, last)
 
     cost = pair_cost(clusters, large, large) / (20 if prunes else 2)

@@ -9,9 +9,9 @@ from agglo_kernels.cpu.distance.metrics import TILE_ROWS
 from agglo_kernels.cpu.distance.scores import (
     BLOCK_ROWS,
     Workspace,
-    blank_panel,
     block,
     pair_cost,
+    panel_for,
     point_cost,
 )
 from agglo_kernels.cpu.executor import Executor, aligned
@@ -29,7 +29,7 @@ def fill_distances(
 
     def work(first: int, last: int) -> None:
         workspace = aligned(TILE_ROWS, PANEL, make=np.empty)
-        _distances(points, rows, columns, blank_panel(points), workspace, out, first, last)
+        _distances(points, rows, columns, panel_for(points, executor), workspace, out, first, last)
 
     cost = len(rows) * len(columns) * point_cost(points)
     return executor.run(_distances, work, bands * -(-len(columns) // PANEL), cost)
@@ -81,7 +81,7 @@ def fill_scores(
     square, columns, rows = wanted is live, slots[wanted], slots[live]
 
     def work(first: int, last: int) -> None:
-        workspace = Workspace.for_points(clusters.points, executor.halt)
+        workspace = Workspace.for_points(clusters.points, executor)
         _scores(clusters, (rows, columns, live, at), square, known, workspace, out, first, last)
 
     tasks = -(-len(rows) // BLOCK_ROWS) * -(-len(columns) // PANEL)
@@ -107,7 +107,7 @@ def _scores(
         top = max(top, left, known) if square else top
         if top >= bottom or simd.is_set(workspace.halt):
             continue
-        block(clusters, rows[top:bottom], lanes, workspace)
+        block(clusters, rows[top:bottom], lanes, np.bool_(False), workspace)
         for strip in range(top, bottom, TILE_ROWS):
             for c in range(len(lanes)):
                 row = out[column_places[left + c]]

@@ -8,7 +8,8 @@ from agglo_kernels.algorithms.state import PLAIN, RESIDUE_MATTERS_BELOW, SPARSE,
 from agglo_kernels.cpu import simd
 from agglo_kernels.cpu.distance.kinds import distance, mean_squares, pack, tile
 from agglo_kernels.cpu.distance.metrics import TILE_ROWS, squared_distance
-from agglo_kernels.cpu.executor import aligned
+from agglo_kernels.cpu.executor import Executor, aligned
+from agglo_kernels.cpu.merging import next_members
 from agglo_kernels.cpu.simd import PANEL, SHORT, greater, load, store
 from agglo_kernels.linkages import COMPLETE, WARD
 from agglo_kernels.metrics import PRECOMPUTED, SQEUCLIDEAN
@@ -21,12 +22,16 @@ TILE_MEMBERS = 24
 _COLUMN, _SHARE = range(2)
 
 
-def blank_panel(points: Any) -> Array:
+def panel_for(points: Any, executor: Executor) -> Array:
     if points.layout != SPARSE:
         return aligned(1 if points.properties.stored else points.values.shape[1], PANEL)
-    panel = aligned(points.values.shape[1], PANEL, make=np.empty)  # most of it is seldom touched
-    panel[0] = panel[points.room :] = 0.0
-    return panel
+    if (
+        getattr(executor.kept, "columns", None) is not points.columns
+    ):  # it is large, and slow to make
+        panel = aligned(points.values.shape[1], PANEL, make=np.empty)
+        panel[0] = panel[points.room :] = 0.0
+        executor.kept.columns, executor.kept.panel = points.columns, panel
+    return executor.kept.panel
 
 
 class Workspace(NamedTuple):
@@ -39,25 +44,26 @@ class Workspace(NamedTuple):
     row_points: Array
     column_points: Array
     pair: Array
+    holds_sums: Array
+    """Whether the panel holds all members of the sparse clusters that were last added up."""
     halt: Array
 
     @classmethod
-    def for_points(cls, points: Points, halt: Array) -> "Workspace":
+    def for_points(cls, points: Points, executor: Executor) -> "Workspace":
         return cls(
             aligned(BLOCK_ROWS, PANEL, make=np.empty),
-            blank_panel(points),
+            panel_for(points, executor),
             aligned(TILE_ROWS, PANEL),
             aligned(3, PANEL),
             np.empty(TILE_ROWS, np.int64),
             np.empty(PANEL, np.int64),
             np.empty(2, np.int64),
-            halt,
+            np.zeros(1, np.uint8),
+            executor.halt,
         )
 
 
-UNUSED_WORKSPACE = Workspace.for_points(
-    Points(np.empty((0, 0)), 0, SQEUCLIDEAN, 0.0), np.zeros(1, np.uint8)
-)
+UNUSED_WORKSPACE = Workspace.for_points(Points(np.empty((0, 0)), 0, SQEUCLIDEAN, 0.0), Executor())
 
 
 @routine
@@ -86,20 +92,6 @@ def centre_score(clusters: Clusters, a: int, b: int) -> Any:
     if base < RESIDUE_MATTERS_BELOW * (clusters.residue_norm[a] + clusters.residue_norm[b]):
         base = _with_residues(clusters, a, b)
     return _from_base(clusters, a, b, base)
-
-
-@inline
-def _next_members(
-    clusters: Clusters, slots: Array, place: int, taken: int, points: Array
-) -> tuple[int, int, int]:
-    """Fill `points` from member `taken` of slots[place] on; give their count and the next stop."""
-    count = 0
-    while count < len(points) and place < len(slots):
-        points[count] = clusters.members[clusters.start[slots[place]] + taken]
-        count, taken = count + 1, taken + 1
-        if taken == clusters.size[slots[place]]:
-            place, taken = place + 1, 0
-    return count, place, taken
 
 
 @inline
@@ -132,7 +124,7 @@ def _sweep_rows(
     points = workspace.column_points[:lanes]
     pack(clusters.points, points, workspace.panel)
     while place < len(rows) and not simd.is_set(workspace.halt):
-        filled, place, taken = _next_members(clusters, rows, place, taken, workspace.row_points)
+        filled, place, taken = next_members(clusters, rows, place, taken, workspace.row_points)
         tile(
             clusters.points, workspace.row_points[:filled], points, workspace.panel, workspace.tile
         )
@@ -164,7 +156,7 @@ def _alike_in_size(clusters: Clusters, columns: Array) -> Any:
 def _one_of_each(
     clusters: Clusters, columns: Array, member: int, workspace: Workspace
 ) -> tuple[int, int]:
-    """Give each column's lane that member of it. Gives the next stop, as `_next_members` does."""
+    """Give each column's lane that member of it. Gives the next stop, as `next_members` does."""
     more = False
     for lane in range(len(columns)):
         size = clusters.size[columns[lane]]
@@ -180,7 +172,7 @@ def _end_to_end(
     clusters: Clusters, columns: Array, place: int, taken: int, workspace: Workspace
 ) -> tuple[int, int, int]:
     """Fill the lanes with the next members, and note the column that each belongs to."""
-    lanes, stop, rest = _next_members(clusters, columns, place, taken, workspace.column_points)
+    lanes, stop, rest = next_members(clusters, columns, place, taken, workspace.column_points)
     for lane in range(lanes):
         workspace.lanes[_COLUMN, lane] = place
         workspace.lanes[_SHARE, lane] = clusters.share[workspace.column_points[lane]]
@@ -191,10 +183,12 @@ def _end_to_end(
 
 
 @routine
-def _member_bases(clusters: Clusters, rows: Array, columns: Array, workspace: Workspace) -> None:
+def _member_bases(
+    clusters: Clusters, rows: Array, columns: Array, packed: bool, workspace: Workspace
+) -> None:
     for r in range(len(rows)):
         store(workspace.out, r * PANEL, simd.splat(0.0, PANEL))
-    if mean_squares(clusters.points, clusters, rows, columns, workspace):
+    if mean_squares(clusters.points, clusters, rows, columns, packed, workspace):
         return
     alike = _alike_in_size(clusters, columns)
     place = taken = as_int64(0)
@@ -211,13 +205,19 @@ def _member_bases(clusters: Clusters, rows: Array, columns: Array, workspace: Wo
 
 
 @routine
-def block(clusters: Clusters, rows: Array, columns: Array, workspace: Workspace) -> None:
-    """workspace.out[r, c] = score(rows[r], columns[c]), for up to BLOCK_ROWS by PANEL clusters."""
+def block(
+    clusters: Clusters, rows: Array, columns: Array, packed: bool, workspace: Workspace
+) -> None:
+    """workspace.out[r, c] = score(rows[r], columns[c]), for up to BLOCK_ROWS by PANEL clusters.
+
+    `packed` says that the panel was last used by a call with the same columns.
+    """
     out, lanes = workspace.out, workspace.lanes
     if clusters.by_members:
-        _member_bases(clusters, rows, columns, workspace)
+        _member_bases(clusters, rows, columns, packed, workspace)
     else:
-        pack(clusters.points, columns, workspace.panel)
+        if not packed:
+            pack(clusters.points, columns, workspace.panel)
         tile(clusters.points, rows, columns, workspace.panel, out)
     for lane in range(PANEL):
         column = columns[min(lane, len(columns) - 1)]
@@ -243,7 +243,7 @@ def member_score(clusters: Clusters, a: int, b: int, workspace: Workspace) -> An
     sparse, least, most = clusters.points.layout == SPARSE, min(size_a, size_b), max(size_a, size_b)
     if most >= 4 if sparse else most >= TILE_MEMBERS and least >= 4:
         workspace.pair[0], workspace.pair[1] = (a, b) if (size_a < size_b) != sparse else (b, a)
-        _member_bases(clusters, workspace.pair[:1], workspace.pair[1:], workspace)
+        _member_bases(clusters, workspace.pair[:1], workspace.pair[1:], np.bool_(False), workspace)
         return _from_base(clusters, a, b, workspace.out[0, 0])
     members, start, share, base = clusters.members, clusters.start, clusters.share, 0.0
     for i in range(start[a], start[a] + size_a):

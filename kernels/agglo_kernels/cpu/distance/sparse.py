@@ -12,7 +12,7 @@ import numpy as np
 from agglo_kernels.algorithms.state import Clusters, SparsePoints
 from agglo_kernels.cpu import simd
 from agglo_kernels.cpu.distance.bits import from_counts
-from agglo_kernels.cpu.merging import span
+from agglo_kernels.cpu.merging import next_members, span
 from agglo_kernels.cpu.simd import PANEL, absolute, element, load, store
 from agglo_kernels.linkages import COMPLETE
 from agglo_kernels.metrics import EUCLIDEAN, SQEUCLIDEAN
@@ -61,17 +61,51 @@ def pack(points: SparsePoints, columns: Array, panel: Array) -> None:
 
 
 @inline
-def _shared(squares: bool, points: SparsePoints, row: int, panel: Array) -> Any:
-    tables, row_of = panel.view(np.int32), (2 * PANEL + 1) * points.room
-    total = simd.splat(0.0, PANEL)
-    for entry in range(element(points.starts, row), element(points.stops, row)):
-        at = as_int64(element(tables, row_of + element(points.columns, entry))) * PANEL
-        x, y = load(panel, at, PANEL), element(points.data, entry)
-        if squares:
-            total = simd.fma(x, y, total)
-        else:
-            total = total + ((absolute(x) + absolute(y)) - absolute(x - y))
-    return total + total if squares else total
+def _add_shared(
+    squares: bool, points: SparsePoints, entry: int, panel: Array, tables: Array, total: Any
+) -> Any:
+    row_of = (2 * PANEL + 1) * points.room
+    at = as_int64(element(tables, row_of + element(points.columns, entry))) * PANEL
+    x, y = load(panel, at, PANEL), element(points.data, entry)
+    if squares:
+        return simd.fma(x, y, total)
+    return total + ((absolute(x) + absolute(y)) - absolute(x - y))
+
+
+@inline
+def _fold_shared(
+    squares: bool, points: SparsePoints, rows: Array, panel: Array, out: Array
+) -> None:
+    """Two rows at a time, since each sum has to wait for its last step."""
+    last, tables = len(rows) - 1, panel.view(np.int32)
+    for r in range(0, len(rows), 2):
+        for ahead in rows[r + 2 : r + 4]:
+            for entry in range(points.starts[ahead], points.stops[ahead], 16):
+                simd.prefetch(points.columns, entry)
+                simd.prefetch(points.data, entry)
+                simd.prefetch(points.data, entry + 8)
+        a, b = element(rows, r), element(rows, min(r + 1, last))
+        at_a, at_b = element(points.starts, a), element(points.starts, b)
+        both = min(element(points.stops, a) - at_a, element(points.stops, b) - at_b)
+        of_a = of_b = simd.splat(0.0, PANEL)
+        for i in range(both):
+            of_a = _add_shared(squares, points, at_a + i, panel, tables, of_a)
+            of_b = _add_shared(squares, points, at_b + i, panel, tables, of_b)
+        for entry in range(at_a + both, element(points.stops, a)):
+            of_a = _add_shared(squares, points, entry, panel, tables, of_a)
+        for entry in range(at_b + both, element(points.stops, b)):
+            of_b = _add_shared(squares, points, entry, panel, tables, of_b)
+        store(out, r * PANEL, of_a + of_a if squares else of_a)
+        store(out, (r + 1) * PANEL, of_b + of_b if squares else of_b)
+
+
+@routine
+def _shared(points: SparsePoints, rows: Array, panel: Array, out: Array) -> None:
+    """What each row shares with each lane."""
+    if points.metric in (EUCLIDEAN, SQEUCLIDEAN):
+        _fold_shared(True, points, rows, panel, out)
+    else:
+        _fold_shared(False, points, rows, panel, out)
 
 
 @inline
@@ -97,15 +131,12 @@ def _by_differences(points: SparsePoints, a: int, b: int) -> float:
 
 @routine
 def tile(points: SparsePoints, rows: Array, columns: Array, panel: Array, out: Array) -> None:
-    squares = points.metric in (EUCLIDEAN, SQEUCLIDEAN)
     for lane in range(PANEL):
         out[0, lane] = points.own[columns[lane]] if lane < len(columns) else 1.0
     own_of_lanes = load(out, 0, PANEL)
+    _shared(points, rows, panel, out)
     for r in range(len(rows)):
-        row = rows[r]
-        shared = (
-            _shared(True, points, row, panel) if squares else _shared(False, points, row, panel)
-        )
+        row, shared = rows[r], load(out, r * PANEL, PANEL)
         own = own_of_lanes + element(points.own, row)
         store(out, r * PANEL, own - shared)
         close = ~simd.not_above(own * _CLOSE, own - shared) & (1 << len(columns)) - 1
@@ -131,19 +162,34 @@ def _mean_own(points: SparsePoints, clusters: Clusters, slot: int) -> float:
 
 @routine
 def _add_products(points: SparsePoints, clusters: Clusters, rows: Array, workspace: Any) -> None:
-    """Add the rows' products with the panel to `workspace.out`, and empty the panel."""
-    for r in range(0 if simd.is_set(workspace.halt) else len(rows)):
-        total = load(workspace.out, r * PANEL, PANEL)
-        for point in clusters.members[span(clusters, rows[r])]:
-            shared = _shared(True, points, point, workspace.panel)
-            total = simd.fma(shared, clusters.share[point], total)
-        store(workspace.out, r * PANEL, total)
-    _empty(points, workspace.panel)
+    """Add the rows' products with the panel to `workspace.out`."""
+    place = taken = row = folded = as_int64(0)
+    while place < len(rows) and not simd.is_set(workspace.halt):
+        filled, place, taken = next_members(clusters, rows, place, taken, workspace.row_points)
+        _shared(points, workspace.row_points[:filled], workspace.panel, workspace.tile)
+        for r in range(filled):
+            shared, share = (
+                load(workspace.tile, r * PANEL, PANEL),
+                clusters.share[workspace.row_points[r]],
+            )
+            store(
+                workspace.out,
+                row * PANEL,
+                simd.fma(shared, share, load(workspace.out, row * PANEL, PANEL)),
+            )
+            folded += 1
+            if folded == clusters.size[rows[row]]:
+                row, folded = row + 1, 0
 
 
 @routine
 def mean_squares(
-    points: SparsePoints, clusters: Clusters, rows: Array, columns: Array, workspace: Any
+    points: SparsePoints,
+    clusters: Clusters,
+    rows: Array,
+    columns: Array,
+    packed: bool,
+    workspace: Any,
 ) -> bool:
     """The mean squared distances between members, into `workspace.out`, which starts as zeros.
 
@@ -152,12 +198,17 @@ def mean_squares(
     if points.metric != SQEUCLIDEAN or clusters.method == COMPLETE:
         return False
     out, owns = workspace.out, workspace.lanes[0]
-    _empty(points, workspace.panel)
+    if not (packed and workspace.holds_sums[0]):
+        _empty(points, workspace.panel)
+        workspace.holds_sums[0] = True
+        for lane in range(len(columns)):
+            for point in clusters.members[span(clusters, columns[lane])]:
+                while not _add(points, point, clusters.share[point], lane, workspace.panel):
+                    _add_products(points, clusters, rows, workspace)
+                    _empty(points, workspace.panel)
+                    workspace.holds_sums[0] = False
     for lane in range(len(columns)):
         owns[lane] = _mean_own(points, clusters, columns[lane])
-        for point in clusters.members[span(clusters, columns[lane])]:
-            while not _add(points, point, clusters.share[point], lane, workspace.panel):
-                _add_products(points, clusters, rows, workspace)
     _add_products(points, clusters, rows, workspace)
     for r in range(len(rows)):
         own = load(owns, 0, PANEL) + _mean_own(points, clusters, rows[r])

@@ -50,7 +50,7 @@ def merge_until(
     # Each union's members are written anew after the rest, and the gaps closed now and then.
     listed = len(clusters.members)
     roomy = clusters._replace(members=np.tile(clusters.members, 4))
-    workspace = Workspace.for_points(clusters.points, executor.halt)
+    workspace = Workspace.for_points(clusters.points, executor)
     while (left := len(live) - int(queue.done[0])) > keep:
         # Boxes only grow as the centres move, so the tree is built anew as it empties.
         tree = yield from kdtree.build(

@@ -56,13 +56,13 @@ class Rows(NamedTuple):
 
 
 @inline
-def _release(rows: Rows, item: int) -> None:
+def release(rows: Rows, item: int) -> None:
     rows.free[rows.free[-1]], rows.row_of[item] = rows.row_of[item], -1
     rows.free[-1] += 1
 
 
 @routine
-def _catch_up(queue: MergeQueue, rows: Rows, item: int) -> None:
+def catch_up(queue: MergeQueue, rows: Rows, item: int) -> None:
     row, width, ring = rows.scores[rows.row_of[item]], rows.scores.shape[1], len(rows.row_of)
     seen, older = rows.seen[item], queue.links[OLDER]
     union = element(older, ring)
@@ -87,11 +87,11 @@ def _nearest_older(queue: MergeQueue, rows: Rows, item: int) -> tuple[int, Any]:
 
 
 @routine
-def _step(queue: MergeQueue, rows: Rows, a: int, b: int) -> None:
+def step(queue: MergeQueue, rows: Rows, a: int, b: int) -> None:
     """Merge b into a, unless b is -1; then find a's nearest."""
     if b >= 0:
-        _catch_up(queue, rows, a)
-        _catch_up(queue, rows, b)
+        catch_up(queue, rows, a)
+        catch_up(queue, rows, b)
         width, mass_a, mass_b = rows.scores.shape[1], rows.mass[a], rows.mass[b]
         at_a, at_b = rows.row_of[a] * width, rows.row_of[b] * width
         score = element(rows.scores, at_a + b)
@@ -102,7 +102,7 @@ def _step(queue: MergeQueue, rows: Rows, a: int, b: int) -> None:
             store(rows.scores, at_a + at, joined)
         record(queue, a, b, score)
         rows.mass[a], rows.seen[a] = mass_a + mass_b, queue.done[0]
-        _release(rows, b)
+        release(rows, b)
     nearest, score = _nearest_older(queue, rows, a)
     set_nearest(queue, a, nearest, score)
 
@@ -118,7 +118,7 @@ def advance(queue: MergeQueue, rows: Rows) -> bool:
         b = partner(queue, a)
         if rows.row_of[a] < 0 or (b >= 0 and rows.row_of[b] < 0):
             return True
-        _step(queue, rows, a, b)
+        step(queue, rows, a, b)
     return False
 
 
@@ -152,6 +152,6 @@ def advance_on_stored(points: Points, queue: MergeQueue, rows: Rows) -> None:
         for item in (a, b):
             if item >= 0 and rows.row_of[item] < 0:
                 _read_row(points, queue, rows, item, b >= 0)
-        _step(queue, rows, a, b)
+        step(queue, rows, a, b)
         if queue.created[a] < 0:
-            _release(rows, a)
+            release(rows, a)

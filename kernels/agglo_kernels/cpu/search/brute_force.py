@@ -40,7 +40,7 @@ def scan_all(
         clusters = clusters._replace(points=quantized)
 
     def scan(queries: Array, targets: Array, mutual: bool) -> None:
-        workspace = Workspace.for_points(clusters.points, executor.halt)
+        workspace = Workspace.for_points(clusters.points, executor)
         lanes = np.zeros(PANEL), np.zeros(PANEL, np.int32), np.empty(BLOCK_ROWS, np.int64)
         _scan(clusters, sieve, lists, queries, targets, groups, mutual, workspace, *lanes)
 
@@ -76,7 +76,7 @@ def _scan(
                 rows = passed[:kept]
             if len(rows) == 0:
                 continue
-            block(clusters, rows, columns, workspace)
+            block(clusters, rows, columns, first > 0 and not centre_filter.centres.total, workspace)
             for r in range(len(rows)):
                 row = rows[r]
                 limit = simd.greater(load(limits, 0, PANEL), radius(lists, row) if mutual else -1.0)

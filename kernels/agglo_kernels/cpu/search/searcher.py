@@ -117,7 +117,7 @@ class CpuSearch:
         def work(first: int, last: int) -> None:
             workspace = UNUSED_WORKSPACE
             if largest >= TILE_MEMBERS or clusters.points.layout == SPARSE:
-                workspace = Workspace.for_points(clusters.points, self._executor.halt)
+                workspace = Workspace.for_points(clusters.points, self._executor)
             refine(clusters, lists, slots, workspace, first, last)
 
         return self._executor.run(refine, work, len(slots), cost)
