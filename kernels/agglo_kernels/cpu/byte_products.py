@@ -3,10 +3,9 @@
 from typing import Any
 
 from llvmlite import ir
-from numba.extending import intrinsic
 
 from agglo_kernels.cpu.instructions import I32, call, pick, repeat
-from agglo_kernels.cpu.simd import FEATURES
+from agglo_kernels.cpu.simd import FEATURES, primitive
 
 _INSTRUCTIONS = {
     # feature: LLVM's name, its int32 lanes, and what makes the first operand's bytes unsigned
@@ -20,7 +19,7 @@ _NAME, _WIDTH, OFFSET = next(
 HAS_BYTE_PRODUCTS = bool(_NAME)
 
 
-@intrinsic
+@primitive
 def dot_quads(_: Any, a: Any, b: Any, total: Any) -> Any:
     """total + a . b in each int32 lane. The lanes of a hold four signed bytes each, plus OFFSET;
     the int32 b holds four as they are."""

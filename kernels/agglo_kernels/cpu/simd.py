@@ -25,7 +25,7 @@ PANEL = 32 if "+avx512f" in FEATURES else 8
 SHORT = 16
 """Lanes for loops that carry a single vector."""
 
-_primitive: Callable[[Callable[..., Any]], Any] = intrinsic(prefer_literal=True)
+primitive: Callable[[Callable[..., Any]], Any] = intrinsic(prefer_literal=True)
 
 
 class Lanes(types.Type):  # type: ignore[misc]
@@ -100,47 +100,47 @@ def _address(context: Any, builder: Any, signature: Any, values: Any, kind: Any)
     return builder.bitcast(builder.gep(data, [values[1]]), kind.as_pointer())
 
 
-@_primitive
+@primitive
 def fma(_: Any, a: Any, b: Any, c: Any) -> Any:
     return _lanewise(_llvm("fmuladd"), a, b, c)
 
 
-@_primitive
+@primitive
 def absolute(_: Any, a: Any) -> Any:
     return _lanewise(_llvm("fabs"), a)
 
 
-@_primitive
+@primitive
 def root(_: Any, a: Any) -> Any:
     return _lanewise(_llvm("sqrt"), a)
 
 
-@_primitive
+@primitive
 def floor(_: Any, a: Any) -> Any:
     return _lanewise(_llvm("floor"), a)
 
 
-@_primitive
+@primitive
 def lesser(_: Any, a: Any, b: Any) -> Any:
     return _lanewise(_choose("<"), a, b)
 
 
-@_primitive
+@primitive
 def greater(_: Any, a: Any, b: Any) -> Any:
     return _lanewise(_choose(">"), a, b)
 
 
-@_primitive
+@primitive
 def if_less(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
     return _lanewise(_choose("<"), a, b, then, otherwise)
 
 
-@_primitive
+@primitive
 def if_equal(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
     return _lanewise(_choose("=="), a, b, then, otherwise)
 
 
-@_primitive
+@primitive
 def not_above(_: Any, a: Any, b: Any) -> Any:
     """A bit for each lane where a > b is false."""
 
@@ -150,7 +150,7 @@ def not_above(_: Any, a: Any, b: Any) -> Any:
     return _lanewise(build, a, b, result=types.int64)
 
 
-@_primitive
+@primitive
 def differing(_: Any, a: Any, b: Any) -> Any:
     """A bit for each lane where two integers differ."""
 
@@ -160,7 +160,7 @@ def differing(_: Any, a: Any, b: Any) -> Any:
     return _lanewise(build, a, b, result=types.int64)
 
 
-@_primitive
+@primitive
 def lowest_bit(_: Any, bits: Any) -> Any:
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return builder.cttz(values[0], cgutils.true_bit)
@@ -168,7 +168,7 @@ def lowest_bit(_: Any, bits: Any) -> Any:
     return types.int64(types.int64), lower
 
 
-@_primitive
+@primitive
 def binary_exponent(_: Any, a: Any) -> Any:
     """floor(log2(a)) of non-negative float64 lanes; -1023 below the normal range."""
 
@@ -180,7 +180,7 @@ def binary_exponent(_: Any, a: Any) -> Any:
     return _lanewise(build, a)
 
 
-@_primitive
+@primitive
 def two_to(_: Any, a: Any) -> Any:
     """2 ** a, for whole numbers in the range of float64 exponents."""
 
@@ -192,7 +192,7 @@ def two_to(_: Any, a: Any) -> Any:
     return _lanewise(build, a)
 
 
-@_primitive
+@primitive
 def to_int16(_: Any, a: Any) -> Any:
     def build(builder: Any, a: Any) -> Any:
         return builder.fptosi(a, ir.VectorType(I16, a.type.count))
@@ -200,7 +200,7 @@ def to_int16(_: Any, a: Any) -> Any:
     return _lanewise(build, a, result=Lanes(types.int16, a.count))
 
 
-@_primitive
+@primitive
 def to_float32(_: Any, a: Any) -> Any:
     def build(builder: Any, a: Any) -> Any:
         return builder.sitofp(a, ir.VectorType(ir.FloatType(), a.type.count))
@@ -208,7 +208,7 @@ def to_float32(_: Any, a: Any) -> Any:
     return _lanewise(build, a, result=Lanes(types.float32, a.count))
 
 
-@_primitive
+@primitive
 def to_float64(_: Any, a: Any) -> Any:
     """Of float32 lanes."""
 
@@ -218,7 +218,7 @@ def to_float64(_: Any, a: Any) -> Any:
     return _lanewise(build, a, result=Lanes(types.float64, a.count))
 
 
-@_primitive
+@primitive
 def float32_root(_: Any, a: Any) -> Any:
     """The root of float64 lanes, taken in float32."""
 
@@ -229,14 +229,14 @@ def float32_root(_: Any, a: Any) -> Any:
     return _lanewise(build, a)
 
 
-@_primitive
+@primitive
 def dot_pairs(_: Any, a: Any, b: Any, total: Any) -> Any:
     """total + a . b in each 32 bits, where a and b hold two int16 each."""
     build = partial(instructions.dot_pairs, b_repeats=not isinstance(b, Lanes))
     return _lanewise(build, a, b, total)
 
 
-@_primitive
+@primitive
 def count_differing(_: Any, a: Any, b: Any, total: Any) -> Any:
     """total + the bits in which a and b differ, in float64 lanes that really hold an int64 each."""
 
@@ -249,7 +249,7 @@ def count_differing(_: Any, a: Any, b: Any, total: Any) -> Any:
     return _lanewise(build, a, b, total)
 
 
-@_primitive
+@primitive
 def from_int64(_: Any, a: Any) -> Any:
     """Of float64 lanes that really hold an int64 each, below 2 ** 52."""
 
@@ -262,7 +262,7 @@ def from_int64(_: Any, a: Any) -> Any:
     return _lanewise(build, a)
 
 
-@_primitive
+@primitive
 def sum_of_halves(_: Any, a: Any) -> Any:
     """Of float64 lanes that really hold two int32 each."""
 
@@ -279,7 +279,7 @@ def _reduction(combine: Callable[..., Any]) -> Any:
             a = combine(builder, *(pick(builder, a, range(at, at + half)) for at in (0, half)))
         return builder.extract_element(a, I32(0))
 
-    return _primitive(lambda _, a: _lanewise(build, a, result=a.dtype))
+    return primitive(lambda _, a: _lanewise(build, a, result=a.dtype))
 
 
 lane_sum = _reduction(ir.IRBuilder.fadd)
@@ -287,7 +287,7 @@ lane_min = _reduction(_choose("<"))
 lane_max = _reduction(_choose(">"))
 
 
-@_primitive
+@primitive
 def splat(_: Any, value: Any, count: Any) -> Any:
     if not isinstance(count, types.IntegerLiteral):
         return None
@@ -298,7 +298,7 @@ def splat(_: Any, value: Any, count: Any) -> Any:
     return Lanes(value, count.literal_value)(value, count), lower
 
 
-@_primitive
+@primitive
 def element(_: Any, array: Any, index: Any) -> Any:
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         kind = context.get_value_type(array.dtype)
@@ -307,7 +307,7 @@ def element(_: Any, array: Any, index: Any) -> Any:
     return array.dtype(array, types.int64), lower
 
 
-@_primitive
+@primitive
 def load(_: Any, array: Any, index: Any, count: Any) -> Any:
     if not isinstance(count, types.IntegerLiteral):
         return None
@@ -320,7 +320,7 @@ def load(_: Any, array: Any, index: Any, count: Any) -> Any:
     return lanes(array, types.int64, count), lower
 
 
-@_primitive
+@primitive
 def load_first(_: Any, array: Any, index: Any, wanted: Any) -> Any:
     """SHORT float64 lanes, of which only the first `wanted` are read; the rest are 0."""
     lanes = Lanes(types.float64, SHORT)
@@ -332,7 +332,7 @@ def load_first(_: Any, array: Any, index: Any, wanted: Any) -> Any:
     return lanes(array, types.int64, types.int64), lower
 
 
-@_primitive
+@primitive
 def store(_: Any, array: Any, index: Any, lanes: Any) -> Any:
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> None:
         address = _address(context, builder, signature, values, values[2].type)
@@ -341,7 +341,7 @@ def store(_: Any, array: Any, index: Any, lanes: Any) -> Any:
     return types.void(array, types.int64, lanes), lower
 
 
-@_primitive
+@primitive
 def prefetch(_: Any, array: Any, index: Any) -> Any:
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> None:
         given = [_address(context, builder, signature, values, I64), I32(0), I32(3), I32(1)]
@@ -350,7 +350,7 @@ def prefetch(_: Any, array: Any, index: Any) -> Any:
     return types.void(array, types.int64), lower
 
 
-@_primitive
+@primitive
 def is_set(_: Any, flag: Any) -> Any:
     """Read a one-byte flag that another thread may write."""
 

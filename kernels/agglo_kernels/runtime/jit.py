@@ -15,6 +15,8 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 as_int64: Any = numba.int64
 """Widens an int32 index, so that a routine is compiled for one kind of integer only."""
+as_bool: Any = numba.boolean
+"""Hides that a flag is constant, for the same reason."""
 
 _OPTIONS = {"nopython": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 

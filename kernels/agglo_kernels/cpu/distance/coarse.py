@@ -14,7 +14,7 @@ from agglo_kernels.cpu.distance.quantized import Quantized
 from agglo_kernels.cpu.executor import Executor, aligned
 from agglo_kernels.events import Steps
 from agglo_kernels.runtime.arrays import Array
-from agglo_kernels.runtime.jit import lean_kernel
+from agglo_kernels.runtime.jit import as_int64, lean_kernel
 
 _T = 2.0**-6
 MOST_COLUMNS = 32_768
@@ -34,7 +34,8 @@ class Coarse(NamedTuple):
 
     @classmethod
     def blank(cls, fine: Quantized) -> "Coarse":
-        values, count = aligned(*fine.values.shape, np.int8), len(fine.own)
+        count, width = fine.values.shape
+        values = aligned(count, width, np.int8)
         own, factor = np.empty((2, count), np.float32)
         start, size = np.empty(count, np.int32), np.zeros(count, np.int64)
         return cls(values, values.view(np.int32), start, own, factor, size)
@@ -52,12 +53,12 @@ def _coarsen(fine: Quantized, coarse: Coarse, slots: Array, first: int, last: in
         source, into = fine.values[slot], coarse.values[slot]
         largest = 0
         for k in range(len(source)):
-            largest = max(largest, abs(np.int64(source[k])))
+            largest = max(largest, abs(as_int64(source[k])))
         step = largest // 127 + 1  # whole, so all these sums are exact
         inverse, total, before, kept, lost = 1 / step, 0, 0, 0, 0
         for k in range(len(source)):
-            value = np.int64(source[k])
-            into[k] = whole = np.int64(np.rint(value * inverse))
+            value = as_int64(source[k])
+            into[k] = whole = as_int64(np.rint(value * inverse))
             total, before, kept = total + whole, before + value * value, kept + whole * whole
             lost += (value - whole * step) ** 2
         unit = (

@@ -18,7 +18,7 @@ from agglo_kernels.cpu.executor import Executor, aligned
 from agglo_kernels.cpu.simd import PANEL
 from agglo_kernels.events import Steps
 from agglo_kernels.runtime.arrays import Array
-from agglo_kernels.runtime.jit import lean_kernel
+from agglo_kernels.runtime.jit import as_bool, lean_kernel
 
 
 def fill_distances(
@@ -107,7 +107,7 @@ def _scores(
         top = max(top, left, known) if square else top
         if top >= bottom or simd.is_set(workspace.halt):
             continue
-        block(clusters, rows[top:bottom], lanes, np.bool_(False), workspace)
+        block(clusters, rows[top:bottom], lanes, as_bool(False), workspace)
         for strip in range(top, bottom, TILE_ROWS):
             for c in range(len(lanes)):
                 row = out[column_places[left + c]]

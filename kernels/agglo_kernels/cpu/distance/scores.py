@@ -14,7 +14,7 @@ from agglo_kernels.cpu.simd import PANEL, SHORT, greater, load, store
 from agglo_kernels.linkages import COMPLETE, WARD
 from agglo_kernels.metrics import PRECOMPUTED, SQEUCLIDEAN
 from agglo_kernels.runtime.arrays import Array
-from agglo_kernels.runtime.jit import as_int64, inline, routine
+from agglo_kernels.runtime.jit import as_bool, as_int64, inline, routine
 
 BLOCK_ROWS = 512
 TILE_MEMBERS = 24
@@ -243,7 +243,7 @@ def member_score(clusters: Clusters, a: int, b: int, workspace: Workspace) -> An
     sparse, least, most = clusters.points.layout == SPARSE, min(size_a, size_b), max(size_a, size_b)
     if most >= 4 if sparse else most >= TILE_MEMBERS and least >= 4:
         workspace.pair[0], workspace.pair[1] = (a, b) if (size_a < size_b) != sparse else (b, a)
-        _member_bases(clusters, workspace.pair[:1], workspace.pair[1:], np.bool_(False), workspace)
+        _member_bases(clusters, workspace.pair[:1], workspace.pair[1:], as_bool(False), workspace)
         return _from_base(clusters, a, b, workspace.out[0, 0])
     members, start, share, base = clusters.members, clusters.start, clusters.share, 0.0
     for i in range(start[a], start[a] + size_a):
