@@ -116,7 +116,7 @@ def test_a_filtered_scan_has_room_for_its_centres(monkeypatch, columns, by_bound
             Pairs(live[:9], live, False),
             groups,
             copies,
-            centre_filter.CentreFilter.of(clusters, abs(data).max()),
+            result_of(centre_filter.MemberMeans(clusters.points).filter(Executor(), clusters)),
         )
     )
     scores = cdist(data[:27], data).reshape(9, 3, 100, 3).mean(axis=(1, 3)) + 1e9 * np.eye(9, 100)

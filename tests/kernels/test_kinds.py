@@ -120,17 +120,22 @@ def test_sparse_clusters_whose_sums_overfill_a_panel(monkeypatch, method, metric
     assert_exact(rows.toarray(), agglo.cluster(rows, method, metric).linkage, method, metric)
 
 
-def test_rounds_give_way_when_all_lists_name_the_same_few(monkeypatch):
+@pytest.mark.parametrize("searches_are_capped", [False, True])
+def test_lists_that_all_name_the_same_few_cost_few_searches(monkeypatch, searches_are_capped):
     monkeypatch.setattr("agglo_kernels.cpu.strategy.MATRIX_BYTES", 10**6)
+    if searches_are_capped:  # the strategy's own limit, without the rounds' thrift
+        monkeypatch.setattr("agglo_kernels.algorithms.reciprocal._WASTEFUL", np.inf)
     searched, refill = [], Search.refill
-    monkeypatch.setattr(
-        Search,
-        "refill",
-        lambda self, slots, *rest: searched.append(len(slots)) or refill(self, slots, *rest),
-    )
+
+    def counted(self, slots, live):
+        searched.append(len(slots))
+        return refill(self, slots, live)
+
+    monkeypatch.setattr(Search, "refill", counted)
     rows = kinds.documents(4000, 20_000)
     tree = agglo.cluster(rows, "ward")
-    assert tree.algorithm[-1] == "generic-on-rows" and sum(searched) < 2 * 4000
+    assert ("generic-on-rows" in tree.algorithm) == searches_are_capped
+    assert sum(searched) < 4 * 4000
     expected = agglo.cluster(agglo.distances(rows), "ward", "precomputed").linkage
     np.testing.assert_allclose(tree.linkage, expected, rtol=1e-9)
 

@@ -44,7 +44,8 @@ def fill_large_pairs(
     ):
         return 0
     means = np.empty((len(large) if prunes else 0, clusters.points.values.shape[1]))
-    yield from fill_means(executor, clusters, large[: len(means)], means, np.arange(len(means)))
+    if prunes:
+        yield from fill_means(executor, clusters, large, means, np.arange(len(means)))
     room = 2 * int(clusters.size[large[0]])
 
     def work(first: int, last: int) -> None:
