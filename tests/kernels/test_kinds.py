@@ -132,7 +132,7 @@ def test_lists_that_all_name_the_same_few_cost_few_searches(monkeypatch, searche
         return refill(self, slots, live)
 
     monkeypatch.setattr(Search, "refill", counted)
-    rows = kinds.documents(4000, 20_000)
+    rows = kinds.documents(4000, 100_000)
     tree = agglo.cluster(rows, "ward")
     assert ("generic-on-rows" in tree.algorithm) == searches_are_capped
     assert sum(searched) < 4 * 4000

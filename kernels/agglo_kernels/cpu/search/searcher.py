@@ -89,8 +89,7 @@ class CpuSearch:
         """Scan all the targets, but for any cells that can be skipped."""
         query = query._replace(clusters=query.clusters.among(query.targets))
         (clusters, _, queries, targets, _), strategy = query, self._strategy
-        if strategy.tries_cells(clusters, queries):
-            yield from self._try_cells(clusters.points, np.arange(clusters.points.total))
+        yield from self._try_cells_for(query)
         if self._cells is None or not strategy.skips_cells(clusters, queries, targets):
             return (yield from self._scan(route, query, Pairs.covering(queries, targets)))
         strategy.note(Route.CELLS)
@@ -104,6 +103,9 @@ class CpuSearch:
 
     def both_ways(self, query: Query, exact: bool) -> Steps[bool]:
         if not exact and self._strategy.allows_kd_tree(query.clusters.points):
+            return False
+        yield from self._try_cells_for(query)
+        if self._strategy.has_cells():
             return False
         route = Route.BRUTE_FORCE if exact else self._strategy.search(query.clusters)
         yield from self._scan(route, query, Pairs(query.queries, query.targets, True))
@@ -159,6 +161,11 @@ class CpuSearch:
         members = self._members if route is Route.MEMBER_BOUNDS else None
         yield from scan_all(executor, clusters, lists, pairs, groups, members, centre_filter)
         return pairs.queries
+
+    def _try_cells_for(self, query: Query) -> Steps[None]:
+        points = query.clusters.points
+        if self._strategy.tries_cells(query.clusters, query.queries):
+            yield from self._try_cells(points, np.arange(points.total))
 
     def _try_cells(self, points: Points, rows: Array) -> Steps[CellSearch]:
         self._cells = yield from CellSearch.trial(self._executor, points, rows)
