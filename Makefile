@@ -7,7 +7,7 @@ QUICK := tests/kernels tests/tree tests/tables tests/test_imports.py -m "not slo
 EMULATED := $(BIN)/python -m tests.gpu.emulator
 
 .PHONY: demo test test-gpu test-gpu-sanitized test-quick test-arm64
-.PHONY: lint stubs bench bench-features faults gpu
+.PHONY: lint stubs bench bench-large bench-features faults gpu
 
 demo: .venv/base-installed
 	$(BIN)/python examples/demo.py
@@ -55,6 +55,11 @@ stubs: .venv/dev-installed
 # DATA is a folder with the two real inputs that docs/performance.md describes.
 bench: .venv/bench-installed
 	$(BIN)/python -m benchmarks.clustering $(PARTS) $(if $(DATA),--data $(DATA))
+
+# PARCHAIN is the program of that peer, without which its table is left out.
+bench-large: .venv/bench-installed
+	$(BIN)/python -m benchmarks.more_rows $(PARTS) $(if $(DATA),--data $(DATA)) \
+	  $(if $(PARCHAIN),--parchain $(PARCHAIN))
 
 bench-features: .venv/bench-installed
 	$(BIN)/python -m benchmarks.kinds

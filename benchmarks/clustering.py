@@ -11,11 +11,14 @@ from pathlib import Path
 
 import numpy as np
 from scipy.spatial.distance import pdist
+from sklearn.datasets import load_sample_image
+from sklearn.feature_extraction.image import extract_patches_2d
+from sklearn.preprocessing import normalize
 
 from agglo_kernels.options import METHODS
 from benchmarks import contenders
 from tests.oracle import assert_sampled_merges_exact
-from tests.samples import AWKWARD, sample
+from tests.samples import AWKWARD, KINDS, sample
 
 ALL = " ".join(METHODS)
 AVERAGES = "average complete weighted"
@@ -58,20 +61,9 @@ class Bench:
         """Each wanted (name, data, method, metric), with its input saved to a file."""
         for name, metric, methods in rows:
             wanted = [m for m in methods.split() if self.options.only in f"{name} {metric} {m}"]
-            if wanted and (data := self.load(name)) is not None:
+            if wanted and (data := load(name, self.options.data)) is not None:
                 np.save(self.path, pdist(data) if metric == "precomputed" else data)
                 yield from ((name, data, method, metric) for method in wanted)
-
-    def load(self, name):
-        if name not in ("letter", "embeddings"):
-            kind, rows, columns = name.split()
-            return sample(kind, int(rows), int(columns))
-        if self.options.data is None:
-            return None
-        if name == "embeddings":
-            return np.load(self.options.data / "embeddings.npy")
-        path = self.options.data / "letter.csv"
-        return np.loadtxt(path, delimiter=",", skiprows=1, usecols=range(1, 17))
 
     def contest(self, data, method, metric, runs, peers=()):
         """agglo, checked, and the fastest peer. They take turns, since a machine's speed drifts."""
@@ -126,6 +118,26 @@ class Bench:
                 cells = title(name, metric), method, *shown(small[method]), *shown(large[method])
                 growth = large[method].seconds / small[method].seconds
                 print("|", " | ".join(cells), f"| {growth:.0f}x |", flush=True)
+
+
+def load(name, folder):
+    """None for a real input, if there is no folder."""
+    kind, *shape = name.split()
+    if kind == "patches":
+        photo = load_sample_image("china.jpg")
+        patches = extract_patches_2d(photo, (4, 4), max_patches=int(shape[0]), random_state=0)
+        return patches.reshape(len(patches), -1) * 1.0
+    if kind in KINDS:
+        return sample(kind, *map(int, shape))
+    if folder is None:
+        return None
+    if kind == "letter":
+        return np.loadtxt(folder / "letter.csv", delimiter=",", skiprows=1, usecols=range(1, 17))
+    embeddings = np.load(folder / "embeddings.npy")
+    if kind == "embeddings":
+        return embeddings
+    main, lesser = np.random.default_rng(0).integers(len(embeddings), size=(2, int(shape[0])))
+    return normalize(embeddings[main] + 0.7 * embeddings[lesser])
 
 
 def title(name, metric):

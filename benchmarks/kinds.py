@@ -7,6 +7,7 @@ import resource
 import statistics
 import sys
 import time
+from functools import partial
 
 import fastcluster
 import numpy as np
@@ -64,7 +65,9 @@ def customers(rows, categories=6, levels=5):
 
 
 TEXT = "average:cosine ward:euclidean single:euclidean"
-FIELDS = " ".join(f"average:{name}" for name in ("canberra", "braycurtis", "seuclidean"))
+FIELDS = " ".join(
+    f"average:{name}" for name in ("canberra", "braycurtis", "seuclidean", "mahalanobis")
+)
 # title, input, linkage:metric pairs, the peer's distances (fastcluster then clusters them)
 ROWS = [
     (
@@ -177,6 +180,21 @@ def matrix_row():
     print(f"| `distances` 10,000 x 384 | | {ours:.3g} s | {theirs:.3g} s | {theirs / ours:.1f}x |")
 
 
+def sphere_rows():
+    """Haversine beside the Euclidean distance between the same places in space."""
+    places = kinds.places(100_000)
+    latitude, longitude = np.radians(places).T
+    ring = np.cos(latitude)
+    in_space = np.c_[ring * np.cos(longitude), ring * np.sin(longitude), np.sin(latitude)]
+    for method in ("single", "average", "complete"):
+        arcs, chords = (
+            timed(partial(agglo.cluster, data, method, metric, device="cpu"))[0]
+            for data, metric in ((places, "haversine"), (in_space, "euclidean"))
+        )
+        cells = f"{arcs:.3g} s | {chords:.3g} s | {chords / arcs:.1f}x"
+        print(f"| 100,000 places, beside three columns | {method}, haversine | {cells} |")
+
+
 def wanted(title):
     return any(text in title for text in sys.argv[1:] or [""])
 
@@ -189,6 +207,8 @@ def main():
         for method, metric in chosen:
             cells = title, f"{method}, {metric}", *race(data, method, metric, peer)
             print("|", " | ".join(cells), "|", flush=True)
+    if wanted("three columns"):
+        sphere_rows()
     if wanted("distances"):
         matrix_row()
 
