@@ -7,7 +7,6 @@ import resource
 import statistics
 import sys
 import time
-from functools import partial
 
 import fastcluster
 import numpy as np
@@ -180,6 +179,11 @@ def matrix_row():
     print(f"| `distances` 10,000 x 384 | | {ours:.3g} s | {theirs:.3g} s | {theirs / ours:.1f}x |")
 
 
+def warm(data, method, metric):
+    agglo.cluster(data[:33_000], method, metric, device="cpu")
+    return timed(lambda: agglo.cluster(data, method, metric, device="cpu"))[0]
+
+
 def sphere_rows():
     """Haversine beside the Euclidean distance between the same places in space."""
     places = kinds.places(100_000)
@@ -187,10 +191,7 @@ def sphere_rows():
     ring = np.cos(latitude)
     in_space = np.c_[ring * np.cos(longitude), ring * np.sin(longitude), np.sin(latitude)]
     for method in ("single", "average", "complete"):
-        arcs, chords = (
-            timed(partial(agglo.cluster, data, method, metric, device="cpu"))[0]
-            for data, metric in ((places, "haversine"), (in_space, "euclidean"))
-        )
+        arcs, chords = warm(places, method, "haversine"), warm(in_space, method, "euclidean")
         cells = f"{arcs:.3g} s | {chords:.3g} s | {chords / arcs:.1f}x"
         print(f"| 100,000 places, beside three columns | {method}, haversine | {cells} |")
 

@@ -88,7 +88,7 @@ JENSENSHANNON = _add(
 )
 SEUCLIDEAN = _add("seuclidean", fit="standardised", **_WHITENED)
 MAHALANOBIS = _add("mahalanobis", fit="whitened", takes_gaps=False, **_WHITENED)
-# A chord is never longer than its arc, so Euclidean boxes bound this one too.
+# A chord is never longer than its arc, so Euclidean boxes and centres bound this one too.
 HAVERSINE = _add(
     "haversine",
     degree=0,
@@ -96,6 +96,7 @@ HAVERSINE = _add(
     irregular=True,
     takes_gaps=False,
     unit=6371.0,
+    convex=True,
     box_power=2,
     cost=8,
 )

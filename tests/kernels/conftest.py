@@ -1,6 +1,7 @@
 import pytest
 
 from agglo_kernels.cpu import strategy
+from agglo_kernels.cpu.search.schedule import Pairs
 
 
 @pytest.fixture(params=["matrix", "lists", "lists-and-few-rows"])
@@ -11,3 +12,9 @@ def route(request, monkeypatch):
     if request.param == "lists-and-few-rows":
         monkeypatch.setattr(strategy, "MATRIX_BYTES", 0)
     return request.param
+
+
+@pytest.fixture
+def one_way(monkeypatch):
+    """No search meets its pairs both ways at once, so each can use the centre filter."""
+    monkeypatch.setattr(Pairs, "covering", lambda queries, targets: Pairs(queries, targets, False))

@@ -6,6 +6,7 @@ from scipy.sparse import coo_array, csr_array
 
 import agglo
 from agglo_kernels.algorithms.candidates import Search
+from agglo_kernels.algorithms.routes import Route
 from agglo_kernels.options import METHODS
 from agglo_kernels.prepare.intake import Structured
 from tests import kinds
@@ -269,3 +270,23 @@ def sparse(starts=(0, 1, 2), columns=(0, 1), values=(1.0, 1.0)):
 def test_refusals(api, data, options, message):
     with pytest.raises(agglo.InputError, match=message):
         api.cluster(data, **options)
+
+
+@pytest.mark.parametrize("method", ["average", "complete"])
+def test_places_take_the_shortcuts_of_their_chords(monkeypatch, one_way, method):
+    forced = {Route.ROUNDS, Route.BRUTE_FORCE, Route.CENTRE_FILTER, Route.EXTREMES}
+    monkeypatch.setattr("agglo_kernels.cpu.strategy.CpuStrategy.forced", forced)
+    monkeypatch.setattr("agglo_kernels.cpu.strategy.CpuStrategy.few_rows", 8)
+    monkeypatch.setattr("agglo_kernels.cpu.distance.large_pairs._WORTH_A_KERNEL", 1)
+    monkeypatch.setattr("agglo_kernels.cpu.strategy.CpuStrategy.list_length", lambda *_: 8)
+    opposite = np.stack(np.meshgrid(np.arange(-60, 61, 20), np.arange(-180, 180, 20)), -1).reshape(
+        -1, 2
+    )
+    ran = set()
+    for places in (kinds.places(500), np.r_[opposite, opposite + 1e-7 * kinds.places(126) / 90]):
+        for routes in (forced, forced - {Route.ROUNDS}, {Route.KD_TREE}):
+            monkeypatch.setattr("agglo_kernels.cpu.strategy.CpuStrategy.forced", routes)
+            tree = agglo.cluster(places, method, "haversine", device="cpu")
+            assert_exact(places, tree.linkage, method, "haversine")
+            ran.update(tree.algorithm)
+    assert {Route.CENTRE_FILTER, Route.KD_TREE} <= ran

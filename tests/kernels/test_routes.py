@@ -109,13 +109,13 @@ def test_complete_linkage_in_the_plane_keeps_only_the_hulls(monkeypatch, kind, c
 
 @pytest.mark.parametrize("columns", [1, 3, 6])
 @pytest.mark.parametrize("kind", ["blobs", "grid", "hub", "offset", "tight-groups", "uniform"])
-def test_complete_linkage_searches_by_the_extreme_members(monkeypatch, kind, columns):
+def test_complete_linkage_searches_by_the_extreme_members(monkeypatch, one_way, kind, columns):
     monkeypatch.setattr(CpuStrategy, "few_rows", 2)
     monkeypatch.setattr(CpuStrategy, "list_length", lambda *_: 3)
     forced = {Route.ROUNDS, Route.BRUTE_FORCE, Route.CENTRE_FILTER, Route.EXTREMES}
     monkeypatch.setattr(CpuStrategy, "forced", forced)
     tree = agglo.cluster(data := sample(kind, 700, columns), "complete", device="cpu")
-    assert Route.EXTREMES in tree.algorithm
+    assert {Route.EXTREMES, Route.CENTRE_FILTER} <= set(tree.algorithm)
     assert_exact(data, tree.linkage, "complete")
 
 

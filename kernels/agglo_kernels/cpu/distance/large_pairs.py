@@ -18,7 +18,7 @@ from agglo_kernels.cpu.merging import fill_means, span
 from agglo_kernels.cpu.simd import SHORT, load_first
 from agglo_kernels.events import Steps
 from agglo_kernels.linkages import COMPLETE
-from agglo_kernels.metrics import SQEUCLIDEAN
+from agglo_kernels.metrics import HAVERSINE, SQEUCLIDEAN
 from agglo_kernels.runtime.arrays import Array
 from agglo_kernels.runtime.jit import as_int64, lean_kernel, routine
 
@@ -28,7 +28,8 @@ _WORTH_A_KERNEL = 1e7  # pairs of members; a small job need not wait for this to
 
 def prunes_members(clusters: Clusters) -> bool:
     points = clusters.points
-    return clusters.method == COMPLETE and points.metric == SQEUCLIDEAN and points.layout == PLAIN
+    euclidean = points.metric == SQEUCLIDEAN and points.layout == PLAIN
+    return clusters.method == COMPLETE and (euclidean or points.metric == HAVERSINE)  # by chords
 
 
 def fill_large_pairs(

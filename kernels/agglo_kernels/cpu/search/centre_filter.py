@@ -12,7 +12,7 @@ from agglo_kernels.cpu.executor import Executor
 from agglo_kernels.cpu.merging import fill_means
 from agglo_kernels.cpu.simd import PANEL, load
 from agglo_kernels.events import Steps
-from agglo_kernels.metrics import EUCLIDEAN, SQEUCLIDEAN
+from agglo_kernels.metrics import EUCLIDEAN, HAVERSINE, SQEUCLIDEAN
 from agglo_kernels.runtime.arrays import Array
 from agglo_kernels.runtime.jit import routine
 
@@ -38,8 +38,10 @@ class MemberMeans:
         yield from fill_means(executor, clusters, merged, self._centres, merged)
         d, squared = self._centres.shape[1], points.metric == SQEUCLIDEAN
         margin = float(self._largest * d * (clusters.size.max() + d) * 2.0**-48)
-        metric = EUCLIDEAN if squared else points.metric
-        return CentreFilter(points._replace(values=self._centres, metric=metric), margin, squared)
+        centres = points._replace(values=self._centres)
+        if squared or points.metric == HAVERSINE:
+            centres = Points(self._centres, points.total, EUCLIDEAN, 1.0)
+        return CentreFilter(centres, margin, squared)
 
 
 NO_FILTER = CentreFilter(Points(np.empty((0, 0)), 0, EUCLIDEAN, 0.0), 0.0, False)

@@ -1,5 +1,6 @@
 """Neighbour search in few dimensions: a packet of nearby queries goes down a k-d tree together."""
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -159,7 +160,11 @@ def search(
             slot = queries[first + lane]
             for place in range(len(packet.bound)):
                 lists.other[slot, place] = packet.other[place, lane]
-                lists.bound[slot, place] = packet.bound[place, lane]
+                bound = packet.bound[place, lane]
+                if chords:  # a little under the chord's arc
+                    arc = 2 * math.asin(min(bound, 2.0) * (0.5 - 1e-12))
+                    bound = min(max(arc, bound), cuts[first + lane])
+                lists.bound[slot, place] = bound
                 lists.exact[slot, place] = not (clusters.by_members or chords)
     return visited
 
