@@ -31,8 +31,9 @@ _CELL_COST_BESIDE_BOUNDS, _CELL_COST_BESIDE_EXACT = 9.0, 6.0
 _CELL_POINTS, _CELL_SHARE = 12_000, 0.25
 # Part "filter". On fewer points, the matrix takes over before many searches are made.
 CENTRE_FILTER_POINTS = 32_768
-# Part "blocks". From this many points they are tried, and they pay with this share of the lists.
-_BLOCK_POINTS, _BLOCK_SHARE = 8_000, 0.9
+# Part "blocks". From this many points they are tried. A cell of their matrices takes so many
+# nanoseconds, and they save up to so many searches by members.
+_BLOCK_POINTS, _BLOCK_CELL_COST, _SEARCHES_SAVED = 8_000, 7.0, 7
 _BLOCK_ROWS, _MOST_SEPARATED = (256, 6000), 1024
 _BYTE_COLUMNS, _BYTE_POINTS = 96, 8_000  # part "bytes"
 # Estimates: searches may meet this share of all pairs, and so much more for all clusters merged.
@@ -145,11 +146,15 @@ class CpuStrategy(Strategy):
 
     def blocks_pay(self, clusters: Clusters, sizes: Array, inside: float) -> bool:
         """`inside` is the share of the lists' entries that name their own block."""
-        if clusters.by_members:
-            return len(sizes) > 1 and (
-                inside >= _BLOCK_SHARE or Route.BLOCK_MATRICES in self.forced
-            )
-        return 1 < len(sizes) <= _MOST_SEPARATED
+        if not clusters.by_members:
+            return 1 < len(sizes) <= _MOST_SEPARATED
+        pair = point_cost(clusters.points)
+        search = clusters.points.total**2 * pair * min(2 * (self.cell_share or 1), 1)
+        # A cluster grows within its block only while about a dozen neighbours all lie there.
+        saved = (_SEARCHES_SAVED * inside**12 - 0.5) * search
+        cells = float(sizes @ sizes + 2 * sizes[0] ** 2)  # memory is slow when first touched
+        pays = cells * (_BLOCK_CELL_COST + pair / 2) < saved
+        return len(sizes) > 1 and (pays or Route.BLOCK_MATRICES in self.forced)
 
     def loop(self, clusters: Clusters, live: Array, queries: Array | None = None) -> Route:
         count, members, stored = len(live), clusters.by_members, clusters.points.properties.stored
