@@ -33,7 +33,7 @@ def run(task: Task, data: Array, weights: Array = None, scheduler: object = None
 
     `data` is anything np.asarray takes, a CuPy array, a DLPack tensor or a Structured input. 1-D
     data is points on a line, or condensed distances. `scheduler` is a Dask address or client.
-    Errors in the input come before Started.
+    Errors in the input come before Started, except for a pair that has no distance.
     """
     data = data if isinstance(data, Structured) else as_numbers(data)
     form = form_named(name := data.form if isinstance(data, Structured) else DENSE)

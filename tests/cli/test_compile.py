@@ -23,6 +23,11 @@ agglo.cluster(kinds.fingerprints(1500, 300), "complete", "jaccard")
 agglo.cluster(kinds.documents(1500, 5000, 20), "average", "cosine")
 agglo.cluster(kinds.with_gaps(samples.sample("blobs", 1500, 20), 0.02), missing="pairwise")
 agglo.cluster(samples.sample("blobs", 13000, 20), "single")
+agglo.cluster(kinds.fingerprints(20000, 600, 0.1), "average", "jaccard")
+agglo.cluster(kinds.places(40000), "complete", "haversine")
+for method in ("ward", "complete", "median"):
+    for columns in (4, 30, 130):
+        agglo.cluster(samples.sample("blobs", 34000, columns), method)
 """
     subprocess.run([sys.executable, "-c", program], check=True)
 
