@@ -49,7 +49,7 @@ def sparse_memory(outline: Outline, options: Options) -> int:
             "sparse rows have three parts: starts and columns, of integers, and values"
         )
     used = max(320 * size[0] // rows, SUMMED_COLUMNS)  # for rows of ten times the mean
-    panel = 300 * min(columns, size[0], used)
+    panel = 300 * min(columns, size[0], used) + 4 * min(columns, size[0])
     return 48 * size[0] + panel * thread_count() + loop_bytes(rows, options, plain=False)
 
 

@@ -6,10 +6,15 @@ from scipy.cluster import hierarchy
 from scipy.spatial.distance import pdist
 
 import agglo
+from agglo_kernels import engine
+from agglo_kernels.algorithms.candidates import Search
 from agglo_kernels.algorithms.routes import Route
 from agglo_kernels.cpu import strategy
 from agglo_kernels.cpu.distance import large_pairs
 from agglo_kernels.cpu.strategy import CpuStrategy
+from agglo_kernels.events import Merges
+from agglo_kernels.options import Options
+from agglo_kernels.task import Task
 from tests import kinds
 from tests.oracle import assert_exact
 from tests.samples import KINDS, sample
@@ -100,3 +105,30 @@ def test_large_clusters_are_scored_pair_by_pair(monkeypatch, kind, columns):
     data = sample(kind, 260, columns)
     for method in MEMBERS:
         assert_exact(data, agglo.cluster(data, method, device="cpu").linkage, method)
+
+
+@pytest.mark.parametrize("method", [*MEMBERS, "centroid"])
+def test_merges_inside_blocks_are_final_before_the_blocks_meet(monkeypatch, method):
+    monkeypatch.setattr(CpuStrategy, "forced", {Route.BLOCK_MATRICES, Route.SEPARATED_BLOCKS})
+    data = groups(0, 20, 20, 5, 1500)
+    batches = [
+        step
+        for step in engine.run(Task("tree", Options(method, device="cpu")), data)
+        if isinstance(step, Merges)
+    ]
+    assert [len(batch.linkage) for batch in batches] == [1495, 4]
+    tree = np.concatenate([batch.linkage for batch in batches])
+    np.testing.assert_allclose(tree, hierarchy.linkage(data, method), rtol=1e-9)
+
+
+@pytest.mark.parametrize("method", ["ward", "average"])
+def test_a_cut_by_height_searches_once_for_rows_with_nothing_near(monkeypatch, method):
+    searched, refill = [], Search.refill
+
+    def counted(self, slots, live):
+        searched.append(len(slots))
+        return refill(self, slots, live)
+
+    monkeypatch.setattr(Search, "refill", counted)
+    agglo.labels(sample("gaussian", 5000, 30), method, height=4, device="cpu")
+    assert 5000 <= sum(searched) < 5500

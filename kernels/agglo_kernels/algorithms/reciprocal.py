@@ -31,6 +31,8 @@ def rounds(search: Search, live: Array) -> Generator[Progress | Found, None, tup
     searched_at = len(live)
     while len(live) > 1:
         undecided = select(live, lists.other[:, 0][live] < 0)
+        if partial:
+            undecided = select(undecided, lists.bound[:, 0][undecided] < lists.ceiling)
         # Searching later means fewer targets, so wait until the lists have little left to give.
         queries = undecided if len(undecided) > _UNDECIDED_FOR_EACH_MERGE * merged else live[:0]
         if not partial and len(queries) > _WASTEFUL * (searched_at - len(live)) > 0:

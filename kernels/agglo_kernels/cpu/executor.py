@@ -34,7 +34,9 @@ def announce(kernel: Any) -> Steps[None]:
 class Executor:
     """The threads of one job."""
 
-    def __init__(self) -> None:
+    def __init__(self, alone: bool = False) -> None:
+        """Work that already has a thread of the pool goes on `alone`, so it never waits for one."""
+        self._alone = alone
         self.halt = np.zeros(1, np.uint8)
         """Set on a cancel, for kernels in which a single item can take long."""
         self.kept = threading.local()
@@ -48,7 +50,7 @@ class Executor:
         if not kernel.overloads:
             yield from announce(kernel)
             work(0, 0)  # compile in this thread, where Ctrl-C can stop it
-        if cost < _WORTH_A_THREAD:
+        if cost < _WORTH_A_THREAD or self._alone:
             work(0, count)
             return
         slices = max(min(8 * thread_count(), cost / _WORTH_A_THREAD * 2), cost / _SLICE)

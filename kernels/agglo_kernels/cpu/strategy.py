@@ -15,7 +15,14 @@ from agglo_kernels.cpu.distance.scores import pair_cost, point_cost
 from agglo_kernels.cpu.generic.matrix_sources import LEAST_ROWS
 from agglo_kernels.linkages import COMPLETE, Linkage
 from agglo_kernels.runtime.arrays import Array
-from agglo_kernels.runtime.memory import FEW_ROWS, GRAM_COLUMNS, MATRIX_BYTES, gram_rows
+from agglo_kernels.runtime.memory import (
+    BLOCK_BYTES,
+    FEW_ROWS,
+    GRAM_COLUMNS,
+    MATRIX_BYTES,
+    block_bytes,
+    gram_rows,
+)
 
 # Part "columns". Between these two, a trial on some of the rows decides.
 _ALWAYS_KD_COLUMNS, _MOST_KD_COLUMNS = 4, 16
@@ -137,7 +144,8 @@ class CpuStrategy(Strategy):
             route, works = Route.BLOCK_MATRICES, clusters.by_members
         else:
             route, works = Route.SEPARATED_BLOCKS, not clusters.by_members
-        pays = len(live) >= _BLOCK_POINTS and not self._by_kd_tree(clusters)
+        cheap_searches = clusters.points.properties.stored or self._by_kd_tree(clusters)
+        pays = len(live) >= _BLOCK_POINTS and not cheap_searches
         return route if works and (pays or route in self.forced) else None
 
     def block_rows(self, clusters: Clusters) -> tuple[int, int]:
@@ -147,7 +155,8 @@ class CpuStrategy(Strategy):
     def blocks_pay(self, clusters: Clusters, sizes: Array, inside: float) -> bool:
         """`inside` is the share of the lists' entries that name their own block."""
         if not clusters.by_members:
-            return 1 < len(sizes) <= _MOST_SEPARATED
+            fits = block_bytes(sizes[0], clusters.centre.shape[1]) <= BLOCK_BYTES
+            return fits and len(sizes) <= _MOST_SEPARATED and sizes[0] <= 0.8 * sizes.sum()
         pair = point_cost(clusters.points)
         search = clusters.points.total**2 * pair * min(2 * (self.cell_share or 1), 1)
         # A cluster grows within its block only while about a dozen neighbours all lie there.

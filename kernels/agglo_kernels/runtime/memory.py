@@ -11,6 +11,8 @@ from agglo_kernels.runtime.threads import thread_count
 
 MATRIX_BYTES = 1_400_000_000
 """The most that the generic loop's rows of scores take."""
+BLOCK_BYTES = 400_000_000
+"""The most that centroid and median take for the blocks that they merge at once."""
 FEW_ROWS = 1000
 """So few clusters get their whole matrix on the CPU, or twice as many if they are wide."""
 GRAM_COLUMNS = 1024
@@ -24,15 +26,22 @@ def gram_rows(columns: int) -> int:
     return max(math.isqrt(MATRIX_BYTES // 8), columns)
 
 
+def block_bytes(rows: int, columns: int) -> int:
+    """A block's own centres, residues, 16-bit copies and lists."""
+    return rows * (21 * columns + 1000)
+
+
 def memory_needed(outline: Outline, options: Options) -> int:
     """An upper estimate of the bytes that clustering this adds; the options are resolved."""
     shape, stored = outline.shape, options.metric_properties.stored
     rows, size = count_rows(shape, stored), 8 * math.prod(shape)
     working = size * (outline.parts[0].dtype != "<f8") + size * options.similarity  # float64 copies
-    if not stored:  # centres, residues and 16-bit copies; each thread transposes 32 rows at a time
-        working += size * 21 // 8 + 32 * size // rows * min(thread_count(), -(-rows // 32))
+    if not stored:  # centres, residues and rounded copies; each thread transposes 32 rows at a time
+        working += size * 22 // 8 + 32 * size // rows * min(thread_count(), -(-rows // 32))
         if size // rows >= 8 * GRAM_COLUMNS and rows <= gram_rows(shape[1]):
             working += 8 * rows * rows
+        if not options.linkage.reducible and rows > 2 * FEW_ROWS:
+            working += min(block_bytes(rows, size // rows // 8), BLOCK_BYTES)
     return working + loop_bytes(rows, options, options.missing is None)
 
 

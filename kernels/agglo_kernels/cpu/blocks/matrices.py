@@ -17,7 +17,7 @@ from agglo_kernels.cpu.generic.queue import MergeQueue, build_tournament, partne
 from agglo_kernels.cpu.lance_williams import lance_williams
 from agglo_kernels.cpu.merging import merge_clusters
 from agglo_kernels.cpu.simd import SHORT, lesser
-from agglo_kernels.events import Loop
+from agglo_kernels.events import SEARCHING, Found, Loop, Progress
 from agglo_kernels.runtime.arrays import Array
 from agglo_kernels.runtime.jit import lean_kernel
 from agglo_kernels.runtime.memory import MATRIX_BYTES
@@ -31,40 +31,49 @@ def merge_in_matrices(
     cells, lightest = int(blocks.sizes[0] + SHORT) ** 2, float(clusters.mass.min())
     at_once = max(min(thread_count(), MATRIX_BYTES // (8 * cells)), 1)
     rooms = [aligned(1, cells)[0] for _ in range(at_once)]
-    waiting, rows_alone, merges = blocks.slots(), clusters._replace(by_members=False), []
+    waiting, rows_alone = blocks.slots(), clusters._replace(by_members=False)
+    jobs: list[tuple[MergeQueue, Rows, Array]] = []
+    merges, floors = [], []
+
+    def work(first: int, last: int) -> None:
+        if first == last:  # only to compile
+            _merge_within_bounds(
+                MergeQueue.start(1),
+                Rows.blank(clusters.method, np.ones(1), 1),
+                np.zeros(1),
+                lightest,
+            )
+        floors.extend([_merge_within_bounds(*job, lightest) for job in jobs[first:last]])
+
     for start in range(0, len(waiting), at_once):
-        batch, jobs = waiting[start : start + at_once], []
+        batch = waiting[start : start + at_once]
+        jobs.clear()
         for slots, room in zip(batch, rooms, strict=False):
             rows = Rows.blank(clusters.method, clusters.mass[slots], len(slots))
             rows = rows._replace(scores=room[: rows.scores.size].reshape(rows.scores.shape))
             places = np.arange(len(slots))
             yield from fill_scores(executor, rows_alone, slots, places, places, rows.scores, places)
-            jobs.append((MergeQueue.start(len(slots)), rows, outside[slots], lightest))
-
-        def work(
-            first: int, last: int, jobs: list[tuple[MergeQueue, Rows, Array, float]] = jobs
-        ) -> None:
-            for job in jobs[first:last]:
-                _merge_within_bounds(*job)
-
-        yield from executor.run(
-            _merge_within_bounds, work, len(jobs), 2.0 * len(jobs) * len(batch[0]) ** 2
-        )
-        for (queue, *_), slots in zip(jobs, batch, strict=True):
-            merges.append(queue.since(0, slots)._replace(floor=0.0))
-            yield merges[-1]
+            jobs.append((MergeQueue.start(len(slots)), rows, outside[slots]))
+        cost = 2.0 * len(jobs) * len(batch[0]) ** 2
+        yield from executor.run(_merge_within_bounds, work, len(jobs), cost)
+        merges += [queue.since(0, slots) for (queue, _, _), slots in zip(jobs, batch, strict=True)]
+        yield Progress(SEARCHING, start + len(batch), len(waiting))
     a, b, score = (np.concatenate([found[i] for found in merges]) for i in range(3))
+    yield Found(a, b, score, min(floors))
     yield from merge_clusters(executor, clusters, a, b, score, disjoint=False)
 
 
 @lean_kernel
-def _merge_within_bounds(queue: MergeQueue, rows: Rows, outside: Array, lightest: float) -> None:
+def _merge_within_bounds(queue: MergeQueue, rows: Rows, outside: Array, lightest: float) -> float:
+    """Gives a score below which none of the clusters that are left can merge."""
     build_tournament(queue)
+    floor = np.inf
     while queue.key[1] < np.inf:
         a, score = queue.winner[1], queue.key[1]
         b = partner(queue, a)
         leaving = b if b >= 0 and outside[b] < outside[a] else a
         if outside[leaving] < score:
+            floor = min(floor, outside[leaving])
             catch_up(queue, rows, leaving)
             row = rows.scores[rows.row_of[leaving]]
             for item in range(len(outside)):
@@ -78,3 +87,6 @@ def _merge_within_bounds(queue: MergeQueue, rows: Rows, outside: Array, lightest
                 rows.method, outside[a], outside[b], score, rows.mass[a], rows.mass[b], lightest
             )
         step(queue, rows, a, b)
+    for item in range(len(outside)):
+        floor = min(floor, outside[item]) if queue.created[item] < np.inf else floor
+    return floor

@@ -4,6 +4,8 @@ A centre stays within the convex hull of its block. So below the least gap betwe
 block merges as if it were alone.
 """
 
+import threading
+
 import numpy as np
 
 from agglo_kernels.algorithms.state import Clusters, Neighbours
@@ -12,8 +14,9 @@ from agglo_kernels.cpu.distance.quantized import Quantized
 from agglo_kernels.cpu.executor import Executor
 from agglo_kernels.cpu.generic import on_lists
 from agglo_kernels.cpu.search.cells import Placed, Seeds
-from agglo_kernels.events import Found, Loop, Steps
+from agglo_kernels.events import Found, Loop, Steps, result_of
 from agglo_kernels.runtime.arrays import Array
+from agglo_kernels.runtime.memory import BLOCK_BYTES, block_bytes
 
 
 def least_gap(executor: Executor, centres: Array, blocks: Blocks) -> Steps[float]:
@@ -44,25 +47,34 @@ def merges_below(
         place[slots] = np.arange(len(slots))
     merges: list[list[Found]] = [[] for _ in parts]
 
-    def work(first: int, last: int) -> None:
-        for slots, found in zip(parts[first:last], merges[first:last], strict=True):
-            own = Neighbours(
-                place[lists.other[slots]], lists.bound[slots], lists.exact[slots], np.inf
-            )
-            for step in _alone(clusters, slots, own):
-                if executor.halt[0]:
-                    return
-                if isinstance(step, Found):
-                    found.append(Found(slots[step.a], slots[step.b], step.score, step.floor))
+    room = threading.Semaphore(BLOCK_BYTES // block_bytes(len(parts[0]), clusters.centre.shape[1]))
 
-    yield from executor.run(on_lists.advance, work, len(parts), 5000.0 * len(lists.other))
-    a, b, score = (
-        np.concatenate([found[i] for block in merges for found in block]) for i in range(3)
-    )
+    def merge(block: int) -> Steps[None]:
+        slots = parts[block]
+        own = Neighbours(place[lists.other[slots]], lists.bound[slots], lists.exact[slots], np.inf)
+        for step in _alone(clusters, slots, own):
+            if not isinstance(step, Found):
+                yield step
+                continue
+            merges[block].append(Found(slots[step.a], slots[step.b], step.score, step.floor))
+            if step.score.max(initial=0) >= gap or executor.halt[0]:
+                return
+
+    def work(first: int, last: int) -> None:
+        for block in range(first, last):
+            with room:
+                if not executor.halt[0]:
+                    result_of(merge(block))
+
+    shared = len(parts) - (not on_lists.advance.overloads)  # type: ignore[attr-defined]
+    if shared < len(parts):
+        yield from merge(shared)  # compile in this thread, where Ctrl-C can stop it
+    yield from executor.run(on_lists.advance, work, shared, 5000.0 * len(lists.other))
+    scores = [np.concatenate([found.score for found in block] or [[]]) for block in merges]
+    a, b = (np.concatenate([found[i] for block in merges for found in block]) for i in range(2))
+    score = np.concatenate(scores)
     # A merge that is lower than an earlier one of its block follows that one at once.
-    turn = np.concatenate(
-        [np.maximum.accumulate(each) for each in np.split(score, (blocks.sizes - 1).cumsum()[:-1])]
-    )
+    turn = np.concatenate([np.maximum.accumulate(each) for each in scores])
     order = turn.argsort(kind="stable")[: np.count_nonzero(turn < gap)]
     return Found(a[order], b[order], score[order], gap)
 
@@ -74,5 +86,5 @@ def _alone(clusters: Clusters, slots: Array, lists: Neighbours) -> Loop:
         np, clusters.method, points, clusters.mass[slots], False, points.values
     )
     copies = Quantized.blank(points)
-    yield from copies.refresh(Executor(), own)
+    yield from copies.refresh(Executor(alone=True), own)
     yield from on_lists.merge_all(own, copies, lists, np.arange(len(slots)))

@@ -61,9 +61,7 @@ def _coarsen(fine: Quantized, coarse: Coarse, slots: Array, first: int, last: in
             into[k] = whole = as_int64(np.rint(value * inverse))
             total, before, kept = total + whole, before + value * value, kept + whole * whole
             lost += (value - whole * step) ** 2
-        unit = (
-            np.float64(fine.factor[slot]) ** 2 / 2
-        )  # the square of a 16-bit step, as its bound counts it
+        unit = np.float64(fine.factor[slot]) ** 2 / 2  # about the square of a 16-bit step
         change = (1 - _T) * kept * step * step - before - 2 / _T * lost
         rounding = 1e-6 * (16 + math.sqrt(len(source))) * (unit * before + abs(fine.own[slot]))
         coarse.own[slot] = fine.own[slot] + unit * change - rounding

@@ -118,6 +118,6 @@ def _scores(
             if r >= left + PANEL:
                 values = simd.load(workspace.out, (r - top) * PANEL, PANEL)
                 simd.store(out, r * out.shape[1] + left, values)
-            else:
+            else:  # the panel's own rows, of which the known ones were left out
                 for c in range(known - left):
                     out[r, left + c] = workspace.out[r - top, c]

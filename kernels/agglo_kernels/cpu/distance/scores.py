@@ -25,11 +25,10 @@ _COLUMN, _SHARE = range(2)
 def panel_for(points: Any, executor: Executor) -> Array:
     if points.layout != SPARSE:
         return aligned(1 if points.properties.stored else points.values.shape[1], PANEL)
-    if (
-        getattr(executor.kept, "columns", None) is not points.columns
-    ):  # it is large, and slow to make
+    if getattr(executor.kept, "columns", None) is not points.columns:
+        # Most of it is seldom touched. Each row after `room` stands for 16 entries of the tables.
         panel = aligned(points.values.shape[1], PANEL, make=np.empty)
-        panel[0] = panel[points.room :] = 0.0
+        panel[0] = panel[points.room :].ravel()[: 8 * (len(panel) - points.room)] = 0.0
         executor.kept.columns, executor.kept.panel = points.columns, panel
     return executor.kept.panel
 

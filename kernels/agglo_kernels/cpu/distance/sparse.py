@@ -215,9 +215,11 @@ def mean_squares(
         apart = own - load(out, r * PANEL, PANEL)
         store(out, r * PANEL, apart)
         close = ~simd.not_above(own * _CLOSE, apart) & (1 << len(columns)) - 1
-        while close and not simd.is_set(workspace.halt):
+        while close:
             lane, total = simd.lowest_bit(close), 0.0
             for a in clusters.members[span(clusters, rows[r])]:
+                if simd.is_set(workspace.halt):
+                    return True
                 for b in clusters.members[span(clusters, columns[lane])]:
                     total += clusters.share[a] * clusters.share[b] * _by_differences(points, a, b)
             out[r, lane], close = total, close & close - 1

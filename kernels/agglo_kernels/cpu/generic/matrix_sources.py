@@ -8,7 +8,7 @@ from agglo_kernels.algorithms.state import Clusters, Neighbours
 from agglo_kernels.cpu.distance.large_pairs import fill_large_pairs
 from agglo_kernels.cpu.distance.matrices import fill_scores
 from agglo_kernels.cpu.executor import Executor, announce
-from agglo_kernels.cpu.generic.on_matrix import Rows, advance, advance_on_stored
+from agglo_kernels.cpu.generic.on_matrix import Rows, advance, advance_on_stored, release
 from agglo_kernels.cpu.generic.queue import NEAREST, MergeQueue
 from agglo_kernels.cpu.merging import merge_clusters
 from agglo_kernels.events import Loop, Steps
@@ -89,8 +89,7 @@ def _fetch(
         for item in held[spare[:excess]]:
             older = held[(queue.created[held] < queue.created[item]) & (rows.row_of[held] >= 0)]
             rows.scores[rows.row_of[older], item] = rows.scores[rows.row_of[item], older]
-            rows.free[rows.free[-1]], rows.row_of[item] = rows.row_of[item], -1
-            rows.free[-1] += 1
+            release.py_func(rows, item)  # type: ignore[attr-defined]
     rows.free[-1] -= len(wanted)
     rows.row_of[wanted] = at = rows.free[rows.free[-1] :][: len(wanted)].copy()
     rows.seen[wanted] = queue.done[0]
