@@ -113,7 +113,7 @@ def test_merges_inside_blocks_are_final_before_the_blocks_meet(monkeypatch, meth
     data = groups(0, 20, 20, 5, 1500)
     batches = [
         step
-        for step in engine.run(Task("tree", Options(method, device="cpu")), data)
+        for step in engine.run(Task("merges", Options(method, device="cpu")), data)
         if isinstance(step, Merges)
     ]
     assert [len(batch.linkage) for batch in batches] == [1495, 4]

@@ -80,7 +80,7 @@ class _StallDetector:
 
     def __init__(self, count: int) -> None:
         self._start = self._mark = count
-        self._work = 0
+        self._work = self._QUERY * count  # the first search
 
     def stalled(self, live: int, queries: int, partial: bool) -> bool:
         if live < 0.8 * self._mark:

@@ -33,7 +33,7 @@ _PRODUCT_PAIRS_A_VISIT, _EXACT_PAIRS_A_VISIT = 12, 5
 _WIDE_COST, _VERY_WIDE_COST = 6, 12
 _PRODUCT_COLUMNS = 96  # part "wide", as is GRAM_COLUMNS
 # Part "members". Nanoseconds for each cell of the matrix at which it beats one more search.
-_CELL_COST_BESIDE_BOUNDS, _CELL_COST_BESIDE_EXACT = 9.0, 6.0
+_CELL_COST_BESIDE_BOUNDS, _CELL_COST_BESIDE_EXACT = 9.0, 3.0
 # Part "cells". From this many points a trial is made, and below this share of pairs they pay.
 _CELL_POINTS, _CELL_SHARE = 12_000, 0.25
 # Part "filter". On fewer points, the matrix takes over before many searches are made.
