@@ -40,6 +40,7 @@ ARM := .tools/arm64
 TESTS ?= tests/kernels/test_simd.py tests/kernels/test_exactness.py
 test-arm64: $(ARM)/installed
 	PYTHONPATH=$(ARM)/site:client:kernels:proto:server OPENBLAS_NUM_THREADS=1 \
+	  NUMBA_CPU_NAME=neoverse-n1 NUMBA_CPU_FEATURES= \
 	  $(ARM)/qemu/usr/bin/qemu-aarch64-static -cpu neoverse-n1 -L $(ARM)/root \
 	  $(ARM)/root/usr/bin/python3 -m pytest -q --noconftest -p tests.kernels.conftest $(TESTS)
 

@@ -2,20 +2,22 @@
 
 from typing import Any
 
-from llvmlite import ir
+from llvmlite import binding, ir
+from numba import config
 
 from agglo_kernels.cpu.instructions import I32, call, pick, repeat
 from agglo_kernels.cpu.simd import FEATURES, primitive
 
-_INSTRUCTIONS = {
-    # feature: LLVM's name, its int32 lanes, and what makes the first operand's bytes unsigned
-    "+avx512vnni": ("x86.avx512.vpdpbusd.512", 16, 128),
-    "+avxvnni": ("x86.avx512.vpdpbusd.256", 8, 128),
-    "+dotprod": ("aarch64.neon.sdot.v4i32.v16i8", 4, 0),
-}
-_NAME, _WIDTH, OFFSET = next(
-    (row for feature, row in _INSTRUCTIONS.items() if feature in FEATURES.split(",")), ("", 0, 0)
-)
+_PROCESSOR = config.CPU_NAME or binding.get_host_cpu_name()
+# LLVM's name for the instruction, its int32 lanes, and what makes the first factor's bytes unsigned
+if "+avx512vnni" in FEATURES:
+    _NAME, _WIDTH, OFFSET = "x86.avx512.vpdpbusd.512", 16, 128
+elif "+avxvnni," in FEATURES + ",":
+    _NAME, _WIDTH, OFFSET = "x86.avx512.vpdpbusd.256", 8, 128
+elif _PROCESSOR.startswith(("apple-m", "neoverse")):  # LLVM lists few of an ARM host's features
+    _NAME, _WIDTH, OFFSET = "aarch64.neon.sdot.v4i32.v16i8", 4, 0
+else:
+    _NAME, _WIDTH, OFFSET = "", 0, 0
 HAS_BYTE_PRODUCTS = bool(_NAME)
 
 
