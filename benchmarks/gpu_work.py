@@ -79,6 +79,32 @@ def pairs(options):
         )
 
 
+def cells_from(rows):
+    """The strategy as if this many rows were the least that get a trial of cells."""
+    queries = rows * strategy._CELL_QUERIES / strategy._CELL_POINTS
+    return patch.multiple(strategy, _CELL_POINTS=rows, _CELL_QUERIES=queries)
+
+
+def cells(options):
+    """Whole jobs that are just large enough for cells. CuPy's own kernels count too."""
+    print(f"{'input':24}{'linkage':10}{'cells':8}{'16-bit pairs':>14}{'float64 pairs':>15}", end="")
+    print(f"{'instructions':>14}{'bytes':>8}{'launches':>10}  (all but launches over n²)")
+    rows, columns, counts = options.rows, 32, emulator.counts()
+    for kind, method in product(("blobs", "gaussian"), ("ward", "single")):
+        result_of(gpus.self_test(0, method, columns))
+        for tried, least in (("off", rows + 1), ("on", rows)):
+            before = {what: getattr(counts, what) for what in (*COUNTED, "launches")}
+            with cells_from(least):
+                exact = work_of(make(kind, rows, columns), method)["fill_distances"]["pairs"]
+            spent = {what: getattr(counts, what) - before[what] for what in before}
+            instructions, read, halves = (spent[what] / rows**2 for what in COUNTED)
+            print(
+                f"{f'{kind} {rows:,} x {columns}':24}{method:10}{tried:8}{halves / columns:14.3f}"
+                f"{exact / rows**2:15.3f}{instructions:14.3f}{read:8.2f}{spent['launches']:10}",
+                flush=True,
+            )
+
+
 def steady_costs(columns, queries, rows=4096):
     """The product search as on a large input: few pairs are near, and each block has many turns."""
     values = cupy.asarray(make("gaussian", rows, columns).astype("float64"))
@@ -131,13 +157,20 @@ def first_use(options):
             print(f"after {method}: {len(seconds)} compiles, {sum(seconds):.1f} s of one core")
 
 
-PARTS = {"first-use": first_use, "pairs": pairs, "steady": steady, "centres": centres}
+PARTS = {
+    "first-use": first_use,
+    "pairs": pairs,
+    "cells": cells,
+    "steady": steady,
+    "centres": centres,
+}
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(PARTS)} (default: all)")
     parser.add_argument("--data", type=Path, help="the folder that docs/performance.md describes")
+    parser.add_argument("--rows", type=int, default=16384, help="for the part `cells`")
     parts = (options := parser.parse_args()).parts or PARTS
     if unknown := set(parts) - set(PARTS):
         parser.error(f"no such part: {', '.join(unknown)}")

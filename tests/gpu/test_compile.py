@@ -22,7 +22,7 @@ def test_every_kernel_compiles_to_machine_code(architecture):
     spills = dict(re.findall(r"properties for (\w+)\n.* (\d+) bytes spill stores", log.getvalue()))
     assert log.getvalue().count("Compiling entry function") == program_text().count("\nKERNEL ")
     on_panels = [name for name in spills if name.startswith("filter_") or name == "fold_members"]
-    assert [spills[name] for name in on_panels] == ["0"] * 4
+    assert [spills[name] for name in on_panels] == ["0"] * 5
 
 
 _FIRST_JOB = """

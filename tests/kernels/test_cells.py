@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import agglo
+from agglo_kernels.algorithms import cells
 from agglo_kernels.algorithms.routes import Route
-from agglo_kernels.cpu.search import cells
 from agglo_kernels.cpu.strategy import CpuStrategy
 from agglo_kernels.options import METHODS
 from tests.oracle import assert_exact

@@ -6,7 +6,8 @@ its comment names. docs/performance.md has the figures.
 
 import math
 
-from agglo_kernels.algorithms.routes import Route, Strategy
+from agglo_kernels.algorithms.cell_strategy import CellSizes, CellStrategy
+from agglo_kernels.algorithms.routes import Route
 from agglo_kernels.algorithms.state import Clusters, Points
 from agglo_kernels.cpu.byte_products import HAS_BYTE_PRODUCTS
 from agglo_kernels.cpu.distance.coarse import MOST_COLUMNS
@@ -34,8 +35,8 @@ _WIDE_COST, _VERY_WIDE_COST = 6, 12
 _PRODUCT_COLUMNS = 96  # part "wide", as is GRAM_COLUMNS
 # Part "members". Nanoseconds for each cell of the matrix at which it beats one more search.
 _CELL_COST_BESIDE_BOUNDS, _CELL_COST_BESIDE_EXACT = 9.0, 3.0
-# Part "cells". From this many points a trial is made, and below this share of pairs they pay.
-_CELL_POINTS, _CELL_SHARE = 12_000, 0.25
+# Part "cells". From this many points a trial is made.
+_CELL_POINTS = 12_000
 # Part "filter". On fewer points, the matrix takes over before many searches are made.
 CENTRE_FILTER_POINTS = 32_768
 # Part "blocks". From this many points they are tried. A cell of their matrices takes so many
@@ -47,12 +48,10 @@ _BYTE_COLUMNS, _BYTE_POINTS = 96, 8_000  # part "bytes"
 _FREE_PASSES, _PASSES_FOR_ALL = 0.55, 8
 
 
-class CpuStrategy(Strategy):
+class CpuStrategy(CellStrategy):
     few_rows = FEW_ROWS  # part "rows"
     kd_tree_share: float | None = None
     """The share of the centres that a query of the trial met, once there has been one."""
-    cell_share: float | None = None
-    """The share of all pairs that the last search by cells met, or that their trial foresaw."""
 
     _mark, _spent = math.inf, 0.0
     """The cost of the searches by members, the next one included, since so many were left."""
@@ -101,28 +100,14 @@ class CpuStrategy(Strategy):
         cells = points.properties.has_products and count >= _CELL_POINTS
         return cells or self.allows_kd_tree(points)
 
-    def tries_cells(self, clusters: Clusters, queries: Array) -> bool:
-        """At the first search that is large enough to pay for the trial."""
-        points = clusters.points
-        pays = points.total >= _CELL_POINTS and clusters.count_points(queries) >= 1024
-        works = self.cell_share is None and points.properties.has_products and points.total > 32
-        return works and (pays or Route.CELLS in self.forced)
-
-    def skips_cells(self, clusters: Clusters, queries: Array, targets: Array) -> bool:
-        """Without cells, a search for most of the targets meets each pair only once."""
-        asked, held = clusters.count_points(queries), clusters.count_points(targets)
-        worth = _CELL_SHARE * (1 if 2 * len(queries) > len(targets) else 2)
-        pays = asked >= 128 and held >= _CELL_POINTS / 2 and (self.cell_share or 0) < worth
-        return pays or Route.CELLS in self.forced
+    def cell_sizes(self) -> CellSizes:
+        return CellSizes(_CELL_POINTS, trial_queries=1024, queries=128)
 
     def sifts(self, points: Points) -> bool:
         """Whether products of bytes go before those of 16 bits."""
         pays = points.values.shape[1] >= _BYTE_COLUMNS and points.total >= _BYTE_POINTS
         works = HAS_BYTE_PRODUCTS and points.values.shape[1] <= MOST_COLUMNS
         return works and (pays or Route.BYTE_FILTER in self.forced)
-
-    def has_cells(self) -> bool:
-        return self.cell_share is not None and self.cell_share < _CELL_SHARE
 
     def keeps_hulls(self, clusters: Clusters) -> bool:
         """Only with the k-d tree: to 16-bit copies, the same size means the same cluster."""

@@ -45,6 +45,13 @@ KERNEL copy_column(Table<double> values, Index column, double* out) {
     if (thread_index() < values.rows) out[thread_index()] = values[thread_index()][column];
 }
 
+// A warp has one row.
+KERNEL copy_rows(Table<double> values, const Index* rows, Table<double> out) {
+    if (warp_index() >= out.rows) return;
+    for (Index k = lane_index(); k < out.columns; k += 32)
+        out[warp_index()][k] = values[rows[warp_index()]][k];
+}
+
 KERNEL find_tiny(const double* values, Index count, double limit, bool* found) {
     Index i = thread_index();
     if (i < count && values[i] != 0 && fabs(values[i]) < limit) *found = true;

@@ -1,146 +1,39 @@
-// Neighbour search in many dimensions: products on tensor cores, fused with the selection.
-//
-// Each query has one limit, the radius of its list so far. `filter_pairs` notes the pairs below
-// it, and `collect` puts those in the list and lowers the limit for the next launch.
+// Neighbour search in many dimensions among all targets. `collect` runs between two launches.
 
-struct alignas(8) Candidate {
-    float bound;
-    int row;
-};
-
-// A column for each query. If more are noted than fit, `least_lost` is the least of the rest.
-struct Candidates {
-    Table<Candidate> noted;
-    int* count;
-    int* least_lost;
-};
-
-// A warp has one row. The panels share out the slots evenly, taken `stride` apart.
+// A warp has one row. The slots are taken `stride` apart.
 KERNEL quantize(Clusters clusters, Frame frame, const Index* slots, Index count, Index stride,
                 const int* groups, double ceiling, Quantized out) {
     Index row = warp_index();
     if (row >= out.panels.rows * PANEL) return;
-    auto start = [&](Index panel) { return panel * count / out.panels.rows; };
+    auto start = [&](Index panel) { return panel_start(out, count, panel); };
     Index i = start(row / PANEL) + row % PANEL;
     Index slot = i < start(row / PANEL + 1) ? slots[i * stride % count] : -1;
     Traits traits = put_in_panel(clusters, frame, slot, out, row);
     if (lane_index()) return;
-    double limit = ceiling / frame.unit() * (clusters.points.metric == EUCLIDEAN ? ceiling : 1.0);
-    out.rows[row] = {
-        traits, {slot < 0 ? 0.0f : float(limit * 1.000001 + 1e-37)}, slot < 0 ? -1 : groups[slot]};
+    float limit = limit_above(ceiling, frame, clusters.points.metric == EUCLIDEAN);
+    out.rows[row] = {traits, {slot < 0 ? 0.0f : limit}, slot < 0 ? -1 : groups[slot]};
     out.slots[row] = int(slot);
-}
-
-// One query of a lane, and its products with eight others, of which few are under its limit. If
-// EVEN, the largest divisor stands for each other's own at first, and a pair costs one step less.
-template <bool EVEN, class Product, class Place>
-INLINE void sift(const Row& query, int column, const Traits (&traits)[8], const Row* others,
-                 int first_other, float largest_divisor, const Candidates& out, Product product,
-                 Place place) {
-    Traits own = query.traits;
-    float limit = query.limit;
-    float needed = fmaf(-limit, EVEN ? own.divisor + largest_divisor : own.divisor, own.norm);
-    auto nearness = [&](int i) {
-        float surplus = product(i) - traits[i].norm;
-        return EVEN ? surplus : fmaf(limit, traits[i].divisor, surplus);
-    };
-    float most = nearness(0);
-#pragma unroll
-    for (int i = 1; i < 8; i++) most = fmaxf(most, nearness(i));
-    if (!(most >= needed)) return;
-    unsigned near = 0;
-#pragma unroll
-    for (int i = 0; i < 8; i++) near |= unsigned(nearness(i) >= needed) << i;
-#pragma unroll 1
-    for (; near; near &= near - 1) {
-        int which = __ffs(near) - 1;
-        float chosen = product(0);  // an index known only at run time would cost the registers
-#pragma unroll
-        for (int i = 1; i < 8; i++) chosen = which == i ? product(i) : chosen;
-        // Keeps the compiler from holding all eight queries' addresses in registers all the time.
-        asm volatile("" : "+r"(column), "+r"(first_other));
-        Row other = others[place(which)];
-        float bound = bound_between(own, other.traits, chosen);
-        if (!(bound < limit) || other.group == query.group || other.traits.norm == PADDING)
-            continue;
-        int count = atomicAdd(out.count + column, 1);
-        if (count < out.noted.rows)
-            out.noted[count][column] = {bound, first_other + place(which)};
-        else
-            atomicMin(out.least_lost + column, __float_as_int(bound));
-    }
-}
-
-template <bool MUTUAL, bool EVEN>
-INLINE void filter(const Quantized& queries, const Quantized& targets, const Candidates& out,
-                   int first, int last, float largest_divisor) {
-    auto use = [&](int turn, const Row* rows, const Row* columns, int down, int across,
-                   auto product) {
-        Traits others[8];
-#pragma unroll
-        for (int c = 0; c < 8; c++) others[c] = columns[column_at(c)].traits;
-#pragma unroll
-        for (int r = 0; r < 8; r++)
-            sift<EVEN>(
-                rows[row_at(r)], down + row_at(r), others, columns, across, largest_divisor, out,
-                [&](int c) { return product(r, c); }, [](int c) { return column_at(c); });
-        // In these two turns, each pair comes up from both of its ends anyway.
-        if (!MUTUAL || turn == 0 || 2 * turn == int(queries.panels.rows)) return;
-#pragma unroll
-        for (int r = 0; r < 8; r++) others[r] = rows[row_at(r)].traits;
-#pragma unroll
-        for (int c = 0; c < 8; c++)
-            sift<EVEN>(
-                columns[column_at(c)], across + column_at(c), others, rows, down, largest_divisor,
-                out, [&](int r) { return product(r, c); }, [](int r) { return row_at(r); });
-    };
-    multiply_panels<MUTUAL>(queries, targets, first, last, use);
 }
 
 KERNEL __launch_bounds__(THREADS, BLOCKS_AT_ONCE)
     filter_pairs(Quantized queries, Quantized targets, Candidates out, Index first, Index last) {
-    filter<false, false>(queries, targets, out, int(first), int(last), 0.0f);
+    filter<false, false>(queries, targets, out, int(first), int(last), 0.0f, [](Row*) {});
 }
 
 KERNEL __launch_bounds__(THREADS, BLOCKS_AT_ONCE)
     filter_mutual_pairs(Quantized all, Candidates out, Index first, Index last) {
-    filter<true, false>(all, all, out, int(first), int(last), 0.0f);
+    filter<true, false>(all, all, out, int(first), int(last), 0.0f, [](Row*) {});
 }
 
 KERNEL __launch_bounds__(THREADS, BLOCKS_AT_ONCE)
     filter_even_pairs(Quantized all, double largest_divisor, Candidates out, Index first,
                       Index last) {
-    filter<true, true>(all, all, out, int(first), int(last), float(largest_divisor));
+    filter<true, true>(all, all, out, int(first), int(last), float(largest_divisor), [](Row*) {});
 }
 
-// Which candidates are lost depends on the order of arrival, so then none is used: the list ends
-// at the least of them all.
 KERNEL collect(Quantized queries, Quantized targets, Candidates found, Neighbours lists,
                Frame frame, Index rooted) {
     Index query = thread_index();
-    if (query >= found.noted.columns || found.count[query] == 0) return;
-    int count = found.count[query];
-    auto score = [&](float bound) {
-        return rooted ? sqrt(bound * frame.unit()) : bound * frame.unit();
-    };
-    List list;
-    list.load(lists, queries.slots[query]);
-    if (count > found.noted.rows) {
-        float least = __int_as_float(found.least_lost[query]);
-        for (int i = 0; i < found.noted.rows; i++)
-            least = fminf(least, found.noted[i][query].bound);
-        int kept = 0;
-        while (kept < list.length && list.bound[kept] <= score(least)) kept++;
-        list.cut(kept, score(least));
-    } else {
-        for (int i = 0; i < count; i++) {
-            Candidate candidate = found.noted[i][query];
-            list.insert(targets.slots[candidate.row], score(candidate.bound), false);
-        }
-    }
-    list.store(lists);
-    found.count[query] = 0, found.least_lost[query] = __float_as_int(float(ENDLESS));
-    // This rounds to the very float that the radius came from, so ties with it are not noted.
-    if (double radius = list.radius(); radius < lists.ceiling)
-        queries.rows[query].limit = float(radius / frame.unit() * (rooted ? radius : 1.0));
+    if (query < found.noted.columns && found.count[query])
+        take_noted(queries, targets, found, lists, frame, rooted, query);
 }

@@ -63,13 +63,24 @@ class Quantized(NamedTuple):
         return len(self.panels) * min(-(-_BLOCKS // len(self.panels)), turns) * THREADS
 
 
-def _shuffled(query: Query, frame: Frame, slots: Array) -> Quantized:
-    """In sorted data each next target would be nearer than the last, and displace it."""
-    stride = next(i for i in count(int(0.618 * len(slots))) if math.gcd(i, len(slots)) == 1)
+def in_panels(query: Query, frame: Frame, slots: Array, stride: int = 1) -> Quantized:
     out = Quantized.blank(query.clusters.points, len(slots))
     source = query.clusters, frame, slots, len(slots), stride, query.groups
     launch("quantize", WARP * len(out.rows), *source, query.lists.ceiling, out)
     return out
+
+
+def _shuffled(query: Query, frame: Frame, slots: Array) -> Quantized:
+    """In sorted data each next target would be nearer than the last, and displace it."""
+    stride = next(i for i in count(int(0.618 * len(slots))) if math.gcd(i, len(slots)) == 1)
+    return in_panels(query, frame, slots, stride)
+
+
+def no_candidates(asked: Quantized, room: int) -> tuple[Array, Array, Array]:
+    """What the kernels call Candidates."""
+    width = len(asked.rows)
+    lost = cupy.full(width, _FLOAT32_INFINITY, "int32")
+    return records(8, room, width), cupy.zeros(width, "int32"), lost
 
 
 def room_for_candidates(list_length: int) -> int:
@@ -84,8 +95,7 @@ def bounded_search(meter: WorkMeter, query: Query, frame: Frame) -> Steps[None]:
     offered = asked if mutual else _shuffled(query, frame, targets)
     kernel, *sides = _mutual_kernel(query, asked) if mutual else ("filter_pairs", asked, offered)
     height, width = len(asked.panels), len(asked.rows)
-    noted = records(8, room_for_candidates(lists.other.shape[1]), width)
-    found = noted, cupy.zeros(width, "int32"), cupy.full(width, _FLOAT32_INFINITY, "int32")
+    found = no_candidates(asked, room_for_candidates(lists.other.shape[1]))
     turns = height // 2 + 1 if mutual else len(offered.panels)
     cost = asked.turn_cost()
     launch("clear_lists", WARP * len(queries), lists, queries, len(queries))

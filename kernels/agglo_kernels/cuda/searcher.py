@@ -1,8 +1,11 @@
 """A GPU's `SearchKernels`: they run the search that the strategy names."""
 
+import cupy
+
 from agglo_kernels.algorithms.routes import Route
 from agglo_kernels.algorithms.state import Clusters, Neighbours, Points, Query
 from agglo_kernels.cuda import kdtree, members, products, tiles
+from agglo_kernels.cuda.cells import CudaCells
 from agglo_kernels.cuda.launch import WARP, WorkMeter, launch
 from agglo_kernels.cuda.strategy import CudaStrategy
 from agglo_kernels.events import Steps
@@ -17,9 +20,11 @@ class CudaSearch:
     def __init__(self, meter: WorkMeter, strategy: CudaStrategy) -> None:
         self._meter, self._strategy = meter, strategy
         self._frame: products.Frame | None = None
+        self._cells: CudaCells | None = None
 
     def close(self) -> None:
         self._frame, self._strategy.in_kd_order = None, False
+        self._cells = self._strategy.cell_share = None
 
     def nearby_order(self, points: Points, rows: Array) -> Steps[Array]:
         self._strategy.in_kd_order = True
@@ -32,11 +37,27 @@ class CudaSearch:
         self._strategy.note(route)
         if route is Route.KD_TREE:
             yield from kdtree.tree_search(self._meter, query, enough)
+            return query.queries
+        self._frame = self._frame or products.Frame.around(query.clusters.points)
+        if route is Route.PRODUCTS:
+            yield from self._by_products(query, enough, self._frame)
         else:
-            self._frame = self._frame or products.Frame.around(query.clusters.points)
-            search = products if route is Route.PRODUCTS else members
-            yield from search.bounded_search(self._meter, query, self._frame)
+            yield from members.bounded_search(self._meter, query, self._frame)
         return query.queries
+
+    def _by_products(self, query: Query, enough: Array, frame: products.Frame) -> Steps[None]:
+        """Among all the targets, but for any cells that can be skipped."""
+        strategy, clusters = self._strategy, query.clusters.among(query.targets)
+        if strategy.tries_cells(clusters, query.queries):
+            self._cells = CudaCells(self._meter, frame)
+            yield from self._cells.trial(clusters.points, cupy.arange(clusters.points.total))
+            strategy.cell_share = self._cells.share
+        if self._cells and strategy.skips_cells(clusters, query.queries, query.targets):
+            strategy.note(Route.CELLS)
+            yield from self._cells.run(query, enough)
+            strategy.cell_share = self._cells.share
+        else:
+            yield from products.bounded_search(self._meter, query, frame)
 
     def exact(self, query: Query) -> Steps[Array]:
         self._strategy.note(Route.BRUTE_FORCE)

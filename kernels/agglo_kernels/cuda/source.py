@@ -24,6 +24,7 @@ _HEADERS = (
     "union.cuh",
     "quantized.cuh",
     "panels.cuh",
+    "sifting.cuh",
     "queue.cuh",
     "centres.cuh",
 )

@@ -9,6 +9,7 @@ typedef unsigned long long Word;
 #define INLINE __device__ __forceinline__
 #define WHOLE_WARP 0xFFFFFFFFu
 #define ENDLESS __longlong_as_double(0x7FF0000000000000LL)
+#define NO_NUMBER __longlong_as_double(0x7FF8000000000000LL)
 
 template <class Value>
 struct Table {

@@ -1,6 +1,7 @@
 """Every choice between routes on a GPU. No threshold here has been timed on a card."""
 
-from agglo_kernels.algorithms.routes import Route, Strategy
+from agglo_kernels.algorithms.cell_strategy import CellSizes, CellStrategy
+from agglo_kernels.algorithms.routes import Route
 from agglo_kernels.algorithms.state import Clusters, Points
 from agglo_kernels.cuda.source import LONG_LIST, SHORT_LIST, TREE_COLUMNS
 from agglo_kernels.runtime.arrays import Array
@@ -10,9 +11,11 @@ _MOST_PRODUCT_COLUMNS = (
     1 << 16
 )  # beyond this, the allowance for rounding leaves the bounds too weak
 _LEAST_ROWS = 8
+# A search by cells has one block for each panel of queries, so few would leave the card idle.
+_CELL_POINTS, _CELL_QUERIES = 100_000, 8192
 
 
-class CudaStrategy(Strategy):
+class CudaStrategy(CellStrategy):
     few_rows = 512
     in_kd_order = False
     """The GPU's k-d tree is the order of the slots, which a Dask worker's block does not have."""
@@ -35,6 +38,9 @@ class CudaStrategy(Strategy):
             (Route.MEMBER_BOUNDS, products and clusters.by_members, True),
             (Route.BRUTE_FORCE, True, True),
         )
+
+    def cell_sizes(self) -> CellSizes:
+        return CellSizes(_CELL_POINTS, _CELL_QUERIES, _CELL_QUERIES)
 
     def loop(self, clusters: Clusters, live: Array, queries: Array | None = None) -> Route:
         count, members = len(live), clusters.by_members

@@ -222,6 +222,7 @@ int nothing_to_do() { return SUCCESS; }
 
 // The types are CuPy's numbers for them.
 void thrust_argsort(int type, size_t* order, void* values, void*, const std::vector<long>& shape) {
+    if (type == 3) return sort_rows((uint16_t*)values, order, shape);
     if (type == 4) return sort_rows((int32_t*)values, order, shape);
     if (type == 6) return sort_rows((int64_t*)values, order, shape);
     if (type == 10) return sort_rows((double*)values, order, shape);

@@ -8,12 +8,13 @@ import threading
 
 import numpy as np
 
+from agglo_kernels.algorithms.cells import Placed
 from agglo_kernels.algorithms.state import Clusters, Neighbours
 from agglo_kernels.cpu.blocks.partition import Blocks
 from agglo_kernels.cpu.distance.quantized import Quantized
 from agglo_kernels.cpu.executor import Executor
 from agglo_kernels.cpu.generic import on_lists
-from agglo_kernels.cpu.search.cells import Placed, Seeds
+from agglo_kernels.cpu.search.cells import Seeds
 from agglo_kernels.events import Found, Loop, Steps, result_of
 from agglo_kernels.runtime.arrays import Array
 from agglo_kernels.runtime.memory import BLOCK_BYTES, block_bytes

@@ -2,59 +2,27 @@
 
 import numpy as np
 
+from agglo_kernels.algorithms.cells import CellIndex, Cells
 from agglo_kernels.algorithms.state import Clusters, Neighbours, Points, Query
 from agglo_kernels.cpu import simd
 from agglo_kernels.cpu.distance.matrices import fill_distances
-from agglo_kernels.cpu.distance.quantized import unmerged
 from agglo_kernels.cpu.executor import Executor, aligned
-from agglo_kernels.cpu.search.cells import (
-    BATCH,
-    Cells,
-    Placed,
-    Seeds,
-    bound_cells,
-    least_in_row,
-)
+from agglo_kernels.cpu.search.cells import BATCH, Seeds, bound_cells, least_in_row
 from agglo_kernels.cpu.search.lists import radius
 from agglo_kernels.cpu.search.schedule import Scan
 from agglo_kernels.cpu.simd import PANEL, load, store
 from agglo_kernels.events import Steps
-from agglo_kernels.runtime.arrays import Array
+from agglo_kernels.runtime.arrays import Array, Floats
 from agglo_kernels.runtime.jit import lean_kernel
 
 _QUERIES = 128
 _VISITS = (0, 16, 64, 1 << 30)
 """The queries' own cells come first, then so many more. Each visit shrinks the lists' radii."""
-_PROBES, _NEIGHBOURS = 16, 12
 
 
-class CellSearch:
-    """One job's seeds, and the cell of each of its clusters."""
-
-    def __init__(self, executor: Executor, seeds: Seeds, slots: int) -> None:
-        self._executor, self._seeds = executor, seeds
-        self._placed = Placed.blank(slots, len(seeds.apart))
-        self._size_when_placed = np.zeros(slots, np.int64)
-        self.share = 1.0
-        """Of the pairs of queries and targets, that the last search or the trial met."""
-
-    @classmethod
-    def trial(cls, executor: Executor, points: Points, live: Array) -> Steps["CellSearch"]:
-        """How many of a sample lie in cells that a few queries must visit."""
-        seeds, sample = yield from Seeds.fitted(executor, points.values, live)
-        search, probes = cls(executor, seeds, points.total), sample[-_PROBES:].copy()
-        scores = np.empty((len(probes), len(live)))
-        yield from fill_distances(executor, points, probes, live, scores)
-        reach = np.partition(scores, _NEIGHBOURS, axis=1)[:, _NEIGHBOURS, None]
-        alone = unmerged(points)
-        groups = np.arange(points.total, dtype=np.int32)
-        cells = yield from search._cells(alone, points.values, sample, groups, 0.0)
-        bounds = np.empty((len(probes), len(cells.radius)))
-        bound_cells(cells, alone, points.values, probes, groups, aligned(BATCH, PANEL), bounds)
-        # The sample's extents fall short of the true ones, which the first search soon shows.
-        search.share = float((bounds <= reach).mean(axis=0) @ np.diff(cells.starts)) / len(sample)
-        search._size_when_placed[:], search._placed.home[:] = 0, -1  # rows may yet get other slots
-        return search
+class CellSearch(CellIndex):
+    def __init__(self, executor: Executor) -> None:
+        self._executor = executor
 
     def order(self, points: Points, rows: Array) -> Steps[Array]:
         """These rows by cell. The caller makes that the order of the slots."""
@@ -63,27 +31,12 @@ class CellSearch:
         self._placed.home[: len(rows)] = cell[order]
         return rows[order]
 
-    def _cells(
-        self, clusters: Clusters, centres: Array, targets: Array, groups: Array, margin: float
-    ) -> Steps[Cells]:
-        changed = self._size_when_placed[targets] != clusters.size[targets]
-        moved = targets[changed | (centres.shape[1] <= 2)]  # a hull may keep its size in a merge
-        home = self._placed.home
-        new = moved[home[moved] < 0]  # a union stays in the cell of its slot
-        home[new] = yield from self._seeds.nearest(self._executor, centres, new)
-        self._size_when_placed[moved] = clusters.size[moved]
-        yield from self._seeds.stretch(self._executor, centres, moved, self._placed)
-        return Cells.of(self._seeds, clusters, self._placed, targets, groups, margin)
-
     def run(
         self, query: Query, enough: Array, centres: Array, margin: float, scan: Scan, cost: float
     ) -> Steps[None]:
         """Fill the queries' cleared lists. `cost` is that of meeting every target."""
-        clusters, lists, queries, targets, groups = query
-        cells = yield from self._cells(clusters, centres, targets, groups, margin)
-        if enough.min() < lists.ceiling:
-            lists.bound[queries] = np.minimum(enough, lists.ceiling)[:, None]
-        queries = queries[self._placed.home[queries].astype(np.uint16).argsort(kind="stable")]
+        clusters, lists, _, targets, groups = query
+        cells, queries = yield from self._begin(query, enough, centres, margin)
         met, width = np.zeros(-(-len(queries) // _QUERIES)), len(cells.radius)
 
         def work(first: int, last: int) -> None:
@@ -103,8 +56,34 @@ class CellSearch:
                         break
 
         yield from self._executor.run(_next_targets, work, len(met), cost * max(self.share, 0.05))
-        if 16 * len(queries) >= len(targets):  # a few queries are seldom typical ones
-            self.share = float(met.sum()) / (len(queries) * len(targets))
+        self._note_met(query, float(met.sum()))
+
+    def _seeds_at(self, values: Floats) -> Seeds:
+        return Seeds.of(values)
+
+    def _nearest(self, seeds: Seeds, centres: Array, slots: Array) -> Steps[Array]:
+        return seeds.nearest(self._executor, centres, slots)
+
+    def _stretch(self, centres: Array, slots: Array) -> Steps[None]:
+        yield from self._seeds.stretch(self._executor, centres, slots, self._placed)
+
+    def _largest(self, values: Array, starts: Array) -> Array:
+        out, used = np.zeros(len(starts) - 1), np.flatnonzero(np.diff(starts))
+        out[used] = np.maximum.reduceat(values, starts[used])
+        return out
+
+    def _reach(self, alone: Clusters, probes: Array, live: Array, rank: int) -> Steps[Array]:
+        scores = np.empty((len(probes), len(live)))
+        yield from fill_distances(self._executor, alone.points, probes, live, scores)
+        return np.partition(scores, rank, axis=1)[:, rank]
+
+    def _bounds(
+        self, cells: Cells, clusters: Clusters, queries: Array, groups: Array
+    ) -> Steps[Array]:
+        out, tile = np.empty((len(queries), len(cells.radius))), aligned(BATCH, PANEL)
+        job = cells, clusters, clusters.points.values, queries, groups, tile, out
+        yield from self._executor.call(bound_cells, *job)
+        return out
 
 
 @lean_kernel

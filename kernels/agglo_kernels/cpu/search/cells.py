@@ -1,19 +1,11 @@
-"""Cells of nearby clusters, and proven bounds from a query to everything in a cell.
-
-Each row belongs to its nearest seed. A query q is no nearer to a member t of cell T than to the
-ball around T's members. Nor is it nearer than it is along the line from its own seed A to T:
-
-    (f(q) - f(t)) / (2 |T - A|),  where f(x) = |x - T|^2 - |x - A|^2 is linear in x.
-
-For each T and A, the largest f among T's members is kept as their *extent*.
-The seeds come from a little k-means. They only decide how much is skipped, never what is found.
-"""
+"""The CPU's kernels for cells. algorithms/cells.py has the proof of their bounds."""
 
 import math
 from typing import NamedTuple
 
 import numpy as np
 
+from agglo_kernels.algorithms.cells import Cells, Placed
 from agglo_kernels.algorithms.state import Clusters
 from agglo_kernels.cpu import simd
 from agglo_kernels.cpu.distance.metrics import fold_rows
@@ -25,20 +17,6 @@ from agglo_kernels.runtime.arrays import Array
 from agglo_kernels.runtime.jit import inline, lean_kernel, routine
 
 BATCH = 32
-_ROWS_A_CELL, _SAMPLED_A_CELL, _K_MEANS_STEPS = 128, 8, 2
-
-
-class Placed(NamedTuple):
-    home: Array
-    """Each slot's cell, or -1."""
-    distance: Array
-    """From that cell's seed."""
-    extent: Array
-    """extent[T, A]"""
-
-    @classmethod
-    def blank(cls, slots: int, cells: int) -> "Placed":
-        return cls(np.full(slots, -1), np.zeros(slots), np.full((cells, cells), -np.inf))
 
 
 class Seeds(NamedTuple):
@@ -56,32 +34,6 @@ class Seeds(NamedTuple):
         np.sqrt(seeds.apart, out=seeds.apart)
         return seeds
 
-    @classmethod
-    def fitted(
-        cls, executor: Executor, centres: Array, slots: Array
-    ) -> Steps[tuple["Seeds", Array]]:
-        """Seeds for these centres, with neighbours next to each other; and the sample they fit."""
-        count = max(
-            min(
-                len(slots) // _ROWS_A_CELL,
-                int(1.5 * math.sqrt(len(slots))),
-            ),
-            2,
-        )
-        sample = np.random.default_rng(0).choice(
-            slots, min(_SAMPLED_A_CELL * count, len(slots)), replace=False
-        )
-        rows, places = centres[sample], np.arange(len(sample))
-        values = rows[:count].copy()
-        for _ in range(_K_MEANS_STEPS):
-            cell = yield from cls.of(values).nearest(executor, rows, places)
-            order, sizes = cell.argsort(kind="stable"), np.bincount(cell)
-            used = np.flatnonzero(sizes)
-            values = (
-                np.add.reduceat(rows[order], (sizes.cumsum() - sizes)[used]) / sizes[used, None]
-            )
-        return cls.of(values[_tour(cls.of(values).apart, len(values))]), sample
-
     def nearest(self, executor: Executor, centres: Array, slots: Array) -> Steps[Array]:
         """Each centre's cell."""
         found = np.empty(len(slots), np.int64)
@@ -98,64 +50,13 @@ class Seeds(NamedTuple):
         self, executor: Executor, centres: Array, slots: Array, placed: Placed
     ) -> Steps[None]:
         """Bring the distances and extents up to date for these members of their cells."""
-        home, _, extent = placed
-        slots = slots[home[slots].astype(np.uint16).argsort(kind="stable")]
-        starts = np.r_[0, np.bincount(home[slots], minlength=len(extent)).cumsum()]
+        (slots, starts), extent = placed.by_cell(slots), placed.extent
 
         def work(first: int, last: int) -> None:
             room = aligned(BATCH, PANEL), aligned(BATCH, len(extent))
             _stretch(centres, slots[starts[first] : starts[last]], placed, self, room)
 
         return executor.run(_stretch, work, len(extent), len(slots) * self.panels.size * 0.03)
-
-
-class Cells(NamedTuple):
-    """The targets of one search, by cell. Cell i has targets[starts[i] : starts[i + 1]]."""
-
-    seeds: Seeds
-    targets: Array
-    starts: Array
-    radius: Array
-    divisor: Array
-    """The largest among a cell's clusters."""
-    group: Array
-    """The one group of a cell's clusters, or -1."""
-    extent: Array
-    """extent[A, T]"""
-    margin: float
-    """More than rounding can have moved two centres apart."""
-
-    @classmethod
-    def of(
-        cls,
-        seeds: Seeds,
-        clusters: Clusters,
-        placed: Placed,
-        targets: Array,
-        groups: Array,
-        margin: float,
-    ) -> "Cells":
-        home = placed.home[targets]
-        targets = targets[home.astype(np.uint16).argsort(kind="stable")]
-        sizes = np.bincount(home, minlength=len(seeds.apart))
-        starts, used = np.r_[0, sizes.cumsum()], np.flatnonzero(sizes)
-        radius, divisor, group = np.zeros((3, len(sizes)))
-        radius[used] = np.maximum.reduceat(placed.distance[targets], starts[used])
-        divisor[used] = np.maximum.reduceat(clusters.divisor[targets], starts[used])
-        low, high = (
-            each.reduceat(groups[targets], starts[used]) for each in (np.minimum, np.maximum)
-        )
-        group[used] = np.where(low == high, low, -1)
-        return cls(seeds, targets, starts, radius, divisor, group, placed.extent.T.copy(), margin)
-
-
-def _tour(apart: Array, count: int) -> list[int]:
-    """The seeds in an order in which each is the nearest that is left to the one before."""
-    order, taken = [0], np.zeros(count)
-    for _ in range(count - 1):
-        taken[order[-1]] = np.inf
-        order.append(int((apart[order[-1], :count] + taken).argmin()))
-    return order
 
 
 @routine
@@ -238,10 +139,7 @@ def bound_cells(
     tile: Array,
     out: Array,
 ) -> None:
-    """out[q, cell] is below every score between them, and -1 for the query's own cell.
-
-    It is NaN for a cell that lies wholly in the query's group.
-    """
+    """`CellIndex._bounds` says what `out` gets."""
     _squares(centres, queries, cells.seeds, tile, out)
     width = out.shape[1]
     for q in range(len(queries)):

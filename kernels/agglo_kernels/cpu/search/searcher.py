@@ -1,10 +1,10 @@
 """The CPU's `SearchKernels`: they run the search that the strategy names, and keep its index."""
 
-import math
 from functools import partial
 
 import numpy as np
 
+from agglo_kernels.algorithms.cells import residue_margin
 from agglo_kernels.algorithms.routes import Route
 from agglo_kernels.algorithms.state import SPARSE, Clusters, Neighbours, Points, Query
 from agglo_kernels.cpu.distance.coarse import Coarse
@@ -93,7 +93,7 @@ class CpuSearch:
         if self._cells is None or not strategy.skips_cells(clusters, queries, targets):
             return (yield from self._scan(route, query, Pairs.covering(queries, targets)))
         strategy.note(Route.CELLS)
-        centres, margin = clusters.points.values, 2 * math.sqrt(clusters.residue_norm.max())
+        centres, margin = clusters.points.values, residue_margin(clusters)
         if sieve := (yield from self._centre_filter(clusters)) if clusters.by_members else None:
             centres, margin = sieve.centres.values, sieve.margin
         by_cells = partial(self._cells.run, query, enough, centres, margin)
@@ -168,7 +168,8 @@ class CpuSearch:
             yield from self._try_cells(points, np.arange(points.total))
 
     def _try_cells(self, points: Points, rows: Array) -> Steps[CellSearch]:
-        self._cells = yield from CellSearch.trial(self._executor, points, rows)
+        self._cells = CellSearch(self._executor)
+        yield from self._cells.trial(points, rows)
         self._strategy.cell_share = self._cells.share
         return self._cells
 
