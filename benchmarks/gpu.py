@@ -35,7 +35,7 @@ TIMINGS = (
     ("blobs", 1_000_000, 2, "euclidean", "ward single", True),
     ("gaussian", 500_000, 32, "euclidean", "average complete weighted", False),
 )
-SANITIZED = "slices or few_queries or weights or condensed or (every_metric and blobs)"
+SANITIZED = "slices or few_queries or weights or condensed or (every_metric and blobs) or are_full"
 
 
 def use_checkout():
@@ -134,6 +134,11 @@ def agreement(options):
             np.testing.assert_allclose(found, cluster(data, method, device="cpu"), rtol=1e-9)
             assert np.array_equal(found, cluster(data, method))
         report(options, f"{kind} {rows:,} x {columns}: the CPU's trees, and the same bits twice")
+    data = sample("blobs", 6 * rows, 32)  # enough for cells
+    for method in sorted({"single", "ward"} & {*options.methods}):
+        found = cluster(data, method)
+        np.testing.assert_allclose(found, cluster(data, method, device="cpu"), rtol=1e-9)
+        assert np.array_equal(found, cluster(data, method))
     data = make("small-integers", rows, 12)
     for method in options.methods:
         spot_check(data, found := cluster(data, method), method, "euclidean")

@@ -84,7 +84,7 @@ def test_lists_are_full_and_their_bounds_hold(trusted, monkeypatch, kind, groupe
 
 
 @pytest.mark.parametrize("kind", ["blobs", "growing-gaps", "offset", "outlier", "tight-groups"])
-def test_bounds_to_cells_hold_for_unions_and_for_queries_that_are_no_targets(gpu, kind):
+def test_bounds_hold_after_merges_for_queries_that_are_no_targets(gpu, kind):
     xp, data, random = gpu.cupy, sample(kind, 1300, 12), np.random.default_rng(0)
     points, meter = Points(xp.asarray(data), 1300, SQEUCLIDEAN, 1.0), gpu.launch.WorkMeter()
     index = gpu.cells.CudaCells(meter, gpu.products.Frame.around(points))

@@ -75,7 +75,7 @@ class CellIndex(ABC):
     """Of the pairs of queries and targets, that the last search or the trial met."""
 
     def trial(self, points: Points, live: Array) -> Steps[None]:
-        """Fit the seeds, and see how many of a sample lie in cells that a few queries must visit."""
+        """Fit the seeds, and see how much of a sample lies in cells that a few queries visit."""
         xp = array_module(live)
         self._seeds, sample = yield from self._fitted(points.values, live)
         self._placed = Placed.blank(points.total, len(self._seeds.apart), xp)

@@ -37,7 +37,8 @@ KERNEL stretch_cells(Table<double> squares, Index first, const Index* slots, con
     if (thread_index() >= squares.columns * squares.columns) return;
     unsigned cell = unsigned(thread_index()) / unsigned(squares.columns);
     Index seed = thread_index() - cell * squares.columns;
-    Index begin = greater(starts[cell], first), end = lesser(starts[cell + 1], first + squares.rows);
+    Index begin = greater(starts[cell], first);
+    Index end = lesser(starts[cell + 1], first + squares.rows);
     if (begin >= end) return;
     double extent = placed.extent[cell][seed];
     for (Index i = begin; i < end; i++)

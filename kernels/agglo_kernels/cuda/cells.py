@@ -17,6 +17,7 @@ from agglo_kernels.runtime.arrays import Array, Floats
 
 SLAB_VALUES = 1 << 26
 """Of the centres of one launch, and their squares to the seeds."""
+_THINNED = 4  # the trial's probes meet one in so many rows
 
 
 class Seeds(NamedTuple):
@@ -86,8 +87,10 @@ class CudaCells(CellIndex):
 
     def _reach(self, alone: Clusters, probes: Array, live: Array, rank: int) -> Steps[Array]:
         total = alone.points.total
-        lists = Neighbours.empty(cupy, total, rank, math.inf)
-        query = Query(alone, lists, probes, live, cupy.arange(total, dtype="int32"))
+        lists = Neighbours.empty(cupy, total, rank // _THINNED, math.inf)
+        query = Query(
+            alone, lists, probes, live[::_THINNED].copy(), cupy.arange(total, dtype="int32")
+        )
         yield from products.bounded_search(self._meter, query, self._frame)
         return lists.bound[:, -1][probes]
 
