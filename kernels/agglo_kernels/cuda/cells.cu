@@ -124,10 +124,12 @@ KERNEL __launch_bounds__(THREADS, BLOCKS_AT_ONCE)
     auto make_room = [&](Row* own) {
         __syncthreads();
         if (threadIdx.x >= PANEL) return;
-        int count = found.count[query];
+        int row = query;
+        asm volatile("" : "+r"(row));  // or its addresses would hold registers through every turn
+        int count = found.count[row];
         if (!__any_sync(WHOLE_WARP, count + PANEL > found.noted.rows) || count == 0) return;
-        radius[threadIdx.x] = take_noted(queries, targets, found, lists, frame, rooted, query);
-        own[threadIdx.x].limit = queries.rows[query].limit;
+        radius[threadIdx.x] = take_noted(queries, targets, found, lists, frame, rooted, row);
+        own[threadIdx.x].limit = queries.rows[row].limit;
     };
     // The keys only get stale as radii shrink, so they are renewed when one names a cell in vain.
     for (bool stale = true;;) {
