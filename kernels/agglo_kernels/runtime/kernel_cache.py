@@ -26,7 +26,8 @@ from agglo_kernels.runtime.notice import say_compiling
 
 _PACKAGE = Path(__file__).parent.parent
 _COMPILER_SOURCES = ("runtime/jit.py", "runtime/compiler.py", "runtime/linking.py")
-_SHARED_SOURCES = (*_COMPILER_SOURCES, "algorithms/state.py", "metrics.py", "linkages.py")
+_TYPE_SOURCES = ("algorithms/state.py", "algorithms/cells.py")
+_SHARED_SOURCES = (*_COMPILER_SOURCES, *_TYPE_SOURCES, "metrics.py", "linkages.py")
 _ALSO_USES = {"graph": ("cpu",)}
 
 
