@@ -4,10 +4,13 @@ from scipy.spatial.distance import pdist
 
 import agglo
 from agglo_kernels.algorithms.routes import Route
+from agglo_kernels.cpu.backend import cpu_backend
 from agglo_kernels.cpu.search.searcher import CpuSearch
 from agglo_kernels.cpu.strategy import CpuStrategy
 from agglo_kernels.distributed import search
 from agglo_kernels.distributed.connection import Connection
+from agglo_kernels.distributed.tasks import SearchBlock
+from agglo_kernels.events import result_of
 from agglo_kernels.options import METHODS
 from tests.oracle import assert_exact
 from tests.samples import sample
@@ -58,6 +61,19 @@ def test_ties_and_awkward_data_stay_exact(pair, many_blocks, monkeypatch, kind, 
     monkeypatch.setattr(CpuStrategy, "few_rows", 8)
     data = sample(kind, 240, 18)
     assert_exact(data, agglo.cluster(data, method, scheduler=pair.client).linkage, method)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("method", ["single", "ward", "complete"])
+def test_workers_skip_the_cells_of_clustered_data(pair, monkeypatch, method):
+    data, sent = sample("blobs", 26_000, 24), recorded(monkeypatch, Connection, "place")
+    tree = agglo.cluster(data, method, scheduler=pair.client)
+    assert_same(tree.linkage, agglo.cluster(data, method).linkage)
+    shards, backend = [shard for _, shard, _ in sent[:3]], cpu_backend()
+    left, count = len(shards[0].fields["size"]), sum(len(s.fields["size"]) for s in shards)
+    limits, groups = np.full(count, np.inf), np.arange(count, dtype=np.int32)
+    result_of(SearchBlock("cpu", left, False, np.inf, groups, limits, None).steps(backend, shards))
+    assert backend.strategy.cell_share < 0.2 and Route.CELLS in backend.strategy.ran
 
 
 def test_more_ties_than_the_lists_hold(pair, many_blocks, monkeypatch):
