@@ -11,9 +11,6 @@ from pathlib import Path
 
 import numpy as np
 from scipy.spatial.distance import pdist
-from sklearn.datasets import load_sample_image
-from sklearn.feature_extraction.image import extract_patches_2d
-from sklearn.preprocessing import normalize
 
 from agglo_kernels.options import METHODS
 from benchmarks import contenders
@@ -124,6 +121,10 @@ def load(name, folder):
     """None for a real input, if there is no folder."""
     kind, *shape = name.split()
     if kind == "patches":
+        # Imported here, or each contender's process would count them in its peak.
+        from sklearn.datasets import load_sample_image
+        from sklearn.feature_extraction.image import extract_patches_2d
+
         photo = load_sample_image("china.jpg")
         patches = extract_patches_2d(photo, (4, 4), max_patches=int(shape[0]), random_state=0)
         return patches.reshape(len(patches), -1) * 1.0
@@ -137,7 +138,8 @@ def load(name, folder):
     if kind == "embeddings":
         return embeddings
     main, lesser = np.random.default_rng(0).integers(len(embeddings), size=(2, int(shape[0])))
-    return normalize(embeddings[main] + 0.7 * embeddings[lesser])
+    mixtures = embeddings[main] + 0.7 * embeddings[lesser]
+    return mixtures / np.linalg.norm(mixtures, axis=1, keepdims=True)
 
 
 def title(name, metric):

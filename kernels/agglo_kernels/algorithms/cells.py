@@ -140,6 +140,7 @@ class CellIndex(ABC):
     ) -> Steps[tuple[Cells, Array]]:
         """The targets and the queries by cell. The queries' cleared lists get their radii."""
         clusters, lists, queries, targets, groups = query
+        yield from self._house(centres, queries)  # in a block of Dask's, they may be no targets
         cells = yield from self._cells(clusters, centres, targets, groups, margin)
         if enough.min() < lists.ceiling:
             lists.bound[queries] = array_module(enough).minimum(enough, lists.ceiling)[:, None]

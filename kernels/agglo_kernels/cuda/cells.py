@@ -33,7 +33,6 @@ class CudaCells(CellIndex):
         clusters, lists, queries, _, groups = query
         centres, rooted = clusters.points.values, clusters.points.metric == EUCLIDEAN
         launch("clear_lists", WARP * len(queries), lists, queries, len(queries))
-        yield from self._house(centres, queries)  # in a block of Dask's, they may be no targets
         cells, queries = yield from self._begin(query, enough, centres, residue_margin(clusters))
         offered = products.in_panels(query, self._frame, cells.targets)
         turns = cupy.zeros(1, "int64")
